@@ -41,9 +41,9 @@ def sha256(path: str | Path) -> str:
 
 
 def check_version(path: Path, found: object, known: int) -> None:
-    if found != known:
+    if found not in range(1, known + 1):
         raise InputError(
-            f"{path} has format_version {found!r}, and this release reads {known}. "
+            f"{path} has format_version {found!r}, and this release reads up to {known}. "
             "Upgrade transformer-book."
         )
 

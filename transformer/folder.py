@@ -13,8 +13,9 @@ from transformer.errors import InputError
 from transformer.files import check_version, write_atomically
 from transformer.model.config import ModelConfig
 from transformer.model.transformer import Transformer
+from transformer.variants import PAPER, Variant, new_model, variant_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG, WEIGHTS, VOCABULARY = "config.json", "model.safetensors", "sentencepiece.model"
 
 
@@ -42,7 +43,9 @@ def save_model(
     max_length: int,
     dtype: torch.dtype | None = None,
 ) -> None:
-    config = {"format_version": FORMAT_VERSION, "model": asdict(model.config)}
+    config = {"format_version": 1, "model": asdict(model.config)}  # the oldest that can hold it
+    if (variant := variant_of(model)) != PAPER:
+        config |= {"format_version": 2, "variant": asdict(variant)}
     save_weights(folder / WEIGHTS, model.state_dict(), dtype)
     write_atomically(folder / VOCABULARY, vocabulary.model)
     # Last, since it is what marks a folder as a model.
@@ -52,12 +55,16 @@ def save_model(
 
 
 def load_config(path: Path) -> tuple[ModelConfig, int]:
+    return read_config(path)[:2]
+
+
+def read_config(path: Path) -> tuple[ModelConfig, int, Variant]:
     try:
         saved = json.loads(path.read_bytes())
         check_version(path, saved["format_version"], FORMAT_VERSION)
         if type(max_length := saved["max_length"]) is not int or max_length < 1:
             raise ValueError(f"max_length is {max_length!r}")
-        return ModelConfig(**saved["model"]), max_length
+        return ModelConfig(**saved["model"]), max_length, Variant(**saved.get("variant", {}))
     except InputError:
         raise
     except KeyError as error:
@@ -75,7 +82,9 @@ def load_vocabulary(path: Path) -> Vocabulary:
     raise damaged(path, "it is not a SentencePiece model")
 
 
-def build_model(config: ModelConfig, weights: dict[str, Tensor], path: Path) -> Transformer:
+def build_model(
+    config: ModelConfig, weights: dict[str, Tensor], path: Path, variant: Variant = PAPER
+) -> Transformer:
     """A model that holds these weights, which must be the very ones that `config` calls for."""
     # A layer has several tensors, so these caps change no model that could match.
     layers, decoder_layers = (
@@ -83,7 +92,8 @@ def build_model(config: ModelConfig, weights: dict[str, Tensor], path: Path) -> 
     )
     try:
         with torch.device("meta"):  # shapes alone: no memory is spent on a config that lies
-            model = Transformer(replace(config, layers=layers or 1, decoder_layers=decoder_layers))
+            capped = replace(config, layers=layers or 1, decoder_layers=decoder_layers)
+            model = new_model(capped, variant)
     except (RuntimeError, TypeError):
         raise damaged(path.with_name(CONFIG), "its sizes are impossibly large") from None
     wanted = {name: tuple(tensor.shape) for name, tensor in model.state_dict().items()}
@@ -109,10 +119,10 @@ def load_model(folder: Path) -> tuple[Transformer, Vocabulary, int]:
             f"{folder} is not a whole model: it lacks {', '.join(missing)}.\n"
             "If its training was cut short, run the same train command again."
         )
-    config, max_length = load_config(folder / CONFIG)
+    config, max_length, variant = read_config(folder / CONFIG)
     vocabulary = load_vocabulary(folder / VOCABULARY)
     if len(vocabulary) != config.vocab_size:
         cause = f"it has {len(vocabulary)} tokens, where {CONFIG} has {config.vocab_size}"
         raise damaged(folder / VOCABULARY, cause)
     weights = load_weights(folder / WEIGHTS)
-    return build_model(config, weights, folder / WEIGHTS), vocabulary, max_length
+    return build_model(config, weights, folder / WEIGHTS, variant), vocabulary, max_length

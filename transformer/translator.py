@@ -16,7 +16,9 @@ from transformer.data.batching import split_to_fit
 from transformer.data.text import tidy
 from transformer.data.tokens import END
 from transformer.data.vocabulary import SPACE_MARK, Vocabulary
+from transformer.decoding.beam import beam_search
 from transformer.decoding.fast import fast_search
+from transformer.decoding.greedy import greedy_search
 from transformer.decoding.search import Hypothesis, length_limits
 from transformer.devices import choose_device
 from transformer.errors import InputError
@@ -107,6 +109,8 @@ class Translator:
     @torch.no_grad()
     def attention(self, sentence: str, translation: str | None = None) -> AttentionMaps:
         """The weights with which the model reads a sentence and writes a translation of it."""
+        if not isinstance(self.model, Transformer):
+            raise InputError(f"Only a Transformer has these maps, not {type(self.model).__name__}.")
         if translation is None:
             translation = self.translate([sentence])[0]
         source, target = (self.vocabulary.encode(tidy(text)) for text in (sentence, translation))
@@ -157,7 +161,11 @@ class Translator:
         def search(piece: slice) -> list[list[Hypothesis]]:
             source = pad([[*sources[i], END] for i in order[piece]]).to(device)
             limits = [int(min(limit, self._room)) for limit in length_limits(source)]
-            return fast_search(model, source, limits, beam, alpha, n)
+            if isinstance(model, Transformer):
+                return fast_search(model, source, limits, beam, alpha, n)
+            if beam == 1:  # one of chapter 19's rivals, which brings its own stepper
+                return [[best] for best in greedy_search(model.stepper(), source, limits, alpha)]
+            return beam_search(model.stepper(), source, limits, beam, alpha, n)
 
         pieces = list(split_to_fit(lengths[order], self.batch_tokens // beam))
         found = chain.from_iterable(side_by_side(search, pieces, device))

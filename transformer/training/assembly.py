@@ -14,7 +14,6 @@ from transformer.data.noise import NoisyBatcher
 from transformer.data.prepared import Prepared
 from transformer.errors import InputError
 from transformer.model.fast import chunked_output_loss, use_fast_kernels
-from transformer.model.transformer import Transformer
 from transformer.training.consistency import ConsistentLoss
 from transformer.training.muon import Muon
 from transformer.training.objective import TranslationLoss
@@ -23,6 +22,7 @@ from transformer.training.ranks import Ranks
 from transformer.training.recipe import OptimizerSettings, Recipe
 from transformer.training.schedule import linear_schedule, paper_schedule
 from transformer.training.update import paper_adam
+from transformer.variants import new_model
 
 
 def build_objective(recipe: Recipe, vocab_size: int, device: torch.device) -> TranslationLoss:
@@ -30,7 +30,7 @@ def build_objective(recipe: Recipe, vocab_size: int, device: torch.device) -> Tr
     if wide and device.type == "mps":
         raise InputError("MPS has no float64. Change machine.precision or machine.device.")
     torch.manual_seed(recipe.training.seed)
-    model = Transformer(replace(recipe.model, vocab_size=vocab_size))
+    model = new_model(replace(recipe.model, vocab_size=vocab_size), recipe.variant)
     model.to(device, torch.float64 if wide else torch.float32)
     use_fast_kernels(model)
     smoothing, weight = recipe.training.label_smoothing, recipe.training.consistency
@@ -61,8 +61,9 @@ def build_batcher(recipe: Recipe, data: Prepared) -> Batcher:
 
 def build_optimizers(model: nn.Module, settings: OptimizerSettings) -> list[Optimizer]:
     """Adam for everything, or Muon for the layers' matrices and Adam for the rest."""
-    linear = [module.weight for module in model.modules() if isinstance(module, nn.Linear)]
-    for_muon: list[Any] = linear if settings.name == "muon" else []
+    layers = [m for m in model.modules() if isinstance(m, nn.Linear | nn.LSTM | nn.LSTMCell)]
+    matrices = [p for layer in layers for p in layer.parameters() if p.dim() == 2]
+    for_muon: list[Any] = matrices if settings.name == "muon" else []
     rest = [p for p in model.parameters() if not any(p is matrix for matrix in for_muon)]
     groups = [
         {"params": [p for p in rest if p.dim() > 1], "weight_decay": settings.weight_decay},

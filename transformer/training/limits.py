@@ -9,27 +9,27 @@ import torch
 from transformer.errors import InputError
 from transformer.files import check_disk
 from transformer.model.config import ModelConfig
-from transformer.model.transformer import Transformer
 from transformer.training.recipe import Recipe
 from transformer.training.run_folder import CHECKPOINTS
+from transformer.variants import PAPER, Variant, new_model
 
 
-def count_parameters(config: ModelConfig) -> int:
+def count_parameters(config: ModelConfig, variant: Variant = PAPER) -> int:
     """A model's size, without building it."""
-    with torch.device("meta"):
-        model = Transformer(replace(config, layers=1, decoder_layers=1))
-    whole, encoder_layer, decoder_layer = (
-        sum(parameter.numel() for parameter in part.parameters())
-        for part in (model, model.encoder.layers, model.decoder.layers)
-    )
-    more_decoders = (config.decoder_layers or config.layers) - 1
-    return whole + (config.layers - 1) * encoder_layer + more_decoders * decoder_layer
+
+    def size(layers: int, decoder_layers: int) -> int:
+        with torch.device("meta"):
+            shallow = replace(config, layers=layers, decoder_layers=decoder_layers)
+            return sum(parameter.numel() for parameter in new_model(shallow, variant).parameters())
+
+    least, more_decoders = size(1, 1), (config.decoder_layers or config.layers) - 1
+    return least + (config.layers - 1) * (size(2, 1) - least) + more_decoders * (size(1, 2) - least)
 
 
-def check_memory(config: ModelConfig) -> None:
+def check_memory(config: ModelConfig, variant: Variant = PAPER) -> None:
     """Refuse a model that this machine could not hold, before it tries to."""
     try:
-        parameters = count_parameters(config)
+        parameters = count_parameters(config, variant)
     except (RuntimeError, TypeError):  # more elements than torch can count
         raise InputError("Impossible model: it is too large. Lower its sizes.") from None
     known = hasattr(os, "sysconf")  # Windows does not tell
@@ -48,7 +48,8 @@ def checkpoint_bytes(recipe: Recipe) -> int:
     span = machine.keep_checkpoints * machine.save_every // training.average_every
     kept = min(training.average + span + 1, training.steps // training.average_every)
     # A state holds the weights and Adam's two averages. The last 1 is the finished model.
-    return 4 * count_parameters(recipe.model) * (3 * states + kept * (training.average > 1) + 1)
+    copies = 3 * states + kept * (training.average > 1) + 1
+    return 4 * count_parameters(recipe.model, recipe.variant) * copies
 
 
 def check_room(recipe: Recipe, folder: Path) -> None:

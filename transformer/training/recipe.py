@@ -7,6 +7,7 @@ from typing import Any
 from transformer.errors import InputError
 from transformer.model.config import ModelConfig
 from transformer.scoring import TOKENIZERS
+from transformer.variants import PAPER, Variant
 
 FORMAT_VERSION = 1
 
@@ -107,6 +108,7 @@ class Recipe:
     optimizer: OptimizerSettings
     evaluation: EvaluationSettings
     machine: MachineSettings
+    variant: Variant = PAPER
 
     def __post_init__(self) -> None:
         for section in fields(self):

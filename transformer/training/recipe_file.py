@@ -45,7 +45,7 @@ def load_recipe(name: str | Path, changes: Mapping[str, Any] | None = None) -> R
             if was_built_in or not values.get(key):  # a recipe for files keeps its languages
                 values[key] = language_of(file)
         values |= {"data.corpus": "files", "data.valid": (), "data.test": ()}
-    if any(key.startswith(("data.", "model.")) for key in changed):
+    if any(key.startswith(("data.", "model.", "variant.")) for key in changed):
         values.pop("evaluation.published", None)  # that figure was for another model or corpus
     return build(values | changed)
 

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 def train(recipe: Recipe, out: str | Path, *, quiet: bool = False) -> dict[str, Any]:
     """Start or resume the run in `out`. Returns what its scores.json holds."""
     folder, machine = user_path(out), recipe.machine
-    limits.check_memory(recipe.model)
+    limits.check_memory(recipe.model, recipe.variant)
     if machine.threads:
         torch.set_num_threads(machine.threads)
     with join(machine.device) as ranks, ExitStack() as held:

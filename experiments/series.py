@@ -1,0 +1,45 @@
+"""What experiments of many runs share: a result file that grows by one run at a time."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from experiments.record import provenance
+from transformer.data.multi30k import multi30k_file
+from transformer.data.text import Pair
+from transformer.files import write_atomically
+from transformer.results import FOLDER
+
+Figures = dict[str, Any]
+
+
+class Series:
+    """Runs that are already in transformer/results/NAME.json are not made again."""
+
+    def __init__(self, name: str, out: Path, **header: Any) -> None:
+        self.path, self.out = FOLDER / f"{name}.json", out
+        self.result = json.loads(self.path.read_bytes()) if self.path.exists() else {"runs": {}}
+        self.result |= header
+
+    def run(self, name: str, make: Callable[[Path], Figures]) -> Figures:
+        """The figures of a run, from `make(folder)` if they are not on record."""
+        if name not in (runs := self.result["runs"]):
+            runs[name] = provenance() | make(self.folder(name))
+            text = json.dumps(self.result, ensure_ascii=False, separators=(",", ":"))
+            write_atomically(self.path, text + "\n")
+        shown = {key: runs[name][key] for key in ("perplexity", "bleu") if key in runs[name]}
+        print(f"{name:44}", *(f"{key} {value:6.2f}" for key, value in shown.items()), flush=True)
+        return runs[name]
+
+    def folder(self, name: str) -> Path:
+        return self.out / re.sub(r"[^\w.]+", "-", name)
+
+
+def own_corpus(pairs: Sequence[Pair], stem: Path) -> dict[str, Any]:
+    """Save some of Multi30k's pairs, and return the settings that train on them alone."""
+    files = [stem.with_name(f"{stem.name}.{language}") for language in ("en", "de")]
+    for file, lines in zip(files, zip(*pairs, strict=True), strict=True):
+        write_atomically(file, "\n".join(lines) + "\n")
+    return {"data.train": files, "data.valid": [multi30k_file("valid", x) for x in ("en", "de")]}
