@@ -14,7 +14,8 @@ from random import Random
 from typing import Any
 
 from experiments.record import provenance
-from transformer.data.multi30k import multi30k, multi30k_file
+from experiments.series import own_corpus
+from transformer.data.multi30k import multi30k
 from transformer.results import FOLDER
 from transformer.training.metrics import read_metrics
 from transformer.training.recipe_file import load_recipe
@@ -70,16 +71,6 @@ TRIALS: dict[str, dict[str, Any]] = {
 }
 
 
-def write_sample(out: Path) -> dict[str, Any]:
-    """Save the pairs that every trial trains on, and return the settings that name the data."""
-    out.mkdir(parents=True, exist_ok=True)
-    files = [out / "sample.en", out / "sample.de"]
-    sides = zip(*Random(0).sample(multi30k("train"), PAIRS), strict=True)
-    for file, lines in zip(files, sides, strict=True):
-        file.write_text("\n".join(lines) + "\n", encoding="utf-8")
-    return {"data.train": files, "data.valid": [multi30k_file("valid", x) for x in ("en", "de")]}
-
-
 def run_trial(changes: dict[str, Any], data: dict[str, Any], out: Path) -> dict[str, Any]:
     recipe = load_recipe("toy", data | SCALE_MODEL | changes)
     origin = provenance()
@@ -100,7 +91,7 @@ def main() -> None:
     if unknown := set(args.trials) - set(TRIALS):
         parser.error(f"there is no trial {unknown.pop()!r}. Choose from: {'; '.join(TRIALS)}")
     done = json.loads(RESULT.read_bytes())["trials"] if RESULT.exists() else {}
-    data = write_sample(args.out)
+    data = own_corpus(Random(0).sample(multi30k("train"), PAIRS), args.out / "sample")
     for name in args.trials or TRIALS:
         if name not in done:
             folder = args.out / "".join(c if c.isalnum() else "-" for c in name)
