@@ -1,7 +1,7 @@
 """A model in the style of Table 2's ConvS2S (Gehring et al. 2017).
 
-It has that model's gated convolutions and its attention in every decoder layer. It leaves out
-weight normalisation, and uses the Transformer's tied embeddings and scaled scores.
+It has that model's gated convolutions and its attention in every decoder layer. It borrows the
+Transformer's tied embeddings and scaled scores, and LayerNorm in place of weight normalisation.
 """
 
 import torch
@@ -12,13 +12,9 @@ from transformer.baselines.rival import Rival, State
 from transformer.model.attention import attention
 from transformer.model.config import ModelConfig
 from transformer.model.masks import padding_mask
+from transformer.model.norm import LayerNorm
 from transformer.model.positions import LearnedPositions, SinusoidalPositions
 from transformer.model.transformer import initialise
-
-
-def blend(a: Tensor, b: Tensor) -> Tensor:
-    """A sum with the variance of its parts. It does the job of a norm after a residual."""
-    return (a + b) * 0.5**0.5
 
 
 class GatedConvolution(nn.Module):
@@ -42,6 +38,7 @@ class ConvDecoderLayer(nn.Module):
         super().__init__()
         self.dropout, self.convolution = nn.Dropout(dropout), GatedConvolution(d_model, k)
         self.w_q, self.w_o = nn.Linear(d_model, d_model), nn.Linear(d_model, d_model)
+        self.norm = LayerNorm(d_model)
 
     def forward(
         self, x: Tensor, past: Tensor, embedded: Tensor, memory: Tensor, mask: Tensor
@@ -50,8 +47,8 @@ class ConvDecoderLayer(nn.Module):
         seen = torch.cat([past, self.dropout(x)], dim=1)
         h = self.convolution(seen)
         key, value = memory.chunk(2, dim=-1)
-        found = attention(blend(self.w_q(h), embedded), key, value, mask)
-        return blend(x, blend(h, self.w_o(found))), seen[:, x.size(1) :]
+        found = attention(self.w_q(h) + embedded, key, value, mask)
+        return self.norm(x + h + self.w_o(found)), seen[:, x.size(1) :]
 
 
 class ConvS2S(Rival):
@@ -66,15 +63,13 @@ class ConvS2S(Rival):
             else SinusoidalPositions()
         )
         self.encoder = nn.ModuleList(GatedConvolution(d_model, k) for _ in range(config.layers))
+        self.norms = nn.ModuleList(LayerNorm(d_model) for _ in range(config.layers))
         self.decoder = nn.ModuleList(
             ConvDecoderLayer(d_model, k, config.dropout)
             for _ in range(config.decoder_layers or config.layers)
         )
         self.output = nn.Linear(d_model, d_model)
         initialise(self)
-        for module in self.modules():
-            if isinstance(module, GatedConvolution):  # a half-open gate quarters the variance
-                nn.init.normal_(module.filters.weight, std=(4 / (k * d_model)) ** 0.5)
 
     def embed(self, tokens: Tensor, start: int = 0) -> Tensor:
         return self.dropout(self.positions(self.embedding(tokens), start))
@@ -82,11 +77,11 @@ class ConvS2S(Rival):
     def encode(self, source: Tensor) -> tuple[Tensor, Tensor]:
         mask, reach = padding_mask(source), self.k // 2
         x = embedded = self.embed(source)
-        for convolution in self.encoder:
+        for convolution, norm in zip(self.encoder, self.norms, strict=True):
             real = self.dropout(x) * mask.mT  # padding must look like the zeros beyond the end
-            x = blend(x, convolution(F.pad(real, (0, 0, reach, reach))))
+            x = norm(x + convolution(F.pad(real, (0, 0, reach, reach))))
         # The keys, then the values, which also carry the token itself.
-        return torch.cat([x, blend(x, embedded)], dim=-1), mask  # (batch, source, 2 * d_model)
+        return torch.cat([x, x + embedded], dim=-1), mask  # (batch, source, 2 * d_model)
 
     def begin(self, memory: Tensor, memory_mask: Tensor) -> State:
         past = memory.new_zeros(len(memory), self.k - 1, self.config.d_model)

@@ -18,7 +18,7 @@ class Rival(nn.Module):
         self.embedding = TiedEmbedding(config.vocab_size, config.d_model, config.output_bias)
         self.dropout = nn.Dropout(config.dropout)
         # The tied matrix expects vectors of the size that the Transformer's last norm gives it.
-        self.norm = LayerNorm(config.d_model, config.norm_eps)
+        self.norm = LayerNorm(config.d_model)
 
     def encode(self, source: Tensor) -> tuple[Tensor, Tensor]:
         """Read the source. Returns the memory, and the mask that hides its padding."""
