@@ -25,6 +25,13 @@ parts:
       - file: notebooks/15-real-translator
       - file: notebooks/16-wmt14
       - file: notebooks/17-speed
+  - caption: III. Testing the paper
+    chapters:
+      - file: notebooks/18-why-self-attention
+      - file: notebooks/21-heads
+  - caption: IV. Afterwards
+    chapters:
+      - file: notebooks/23-gpt-bert-vit
   - caption: Appendices
     chapters:
       - file: book/pytorch
