@@ -10,16 +10,15 @@ The sample is (C) LDC 1995, for non-commercial use, so the result holds none of 
 import argparse
 import json
 import sys
-import zipfile
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from experiments.record import provenance
 from transformer import cli
-from transformer.data.download import fetch
 from transformer.parsing import command
-from transformer.parsing.parser import EXTRA, Parse, Parser
+from transformer.parsing.parser import EXTRA, Parser
+from transformer.parsing.sample import unpack_sample
 from transformer.parsing.scoring import score_trees
 from transformer.parsing.symbols import linearise, meaning
 from transformer.parsing.treebank import read_tree, read_trees
@@ -28,13 +27,7 @@ from transformer.results import FOLDER
 from transformer.training.metrics import read_metrics
 from transformer.training.recipe_file import load_recipe
 
-URL = (
-    "https://raw.githubusercontent.com/nltk/nltk_data/"
-    "5db857e6f7df11eabb5e5665836db9ec8df07e28/packages/corpora/treebank.zip"
-)
-SHA256 = "9da92d76c3666cfb6cddeaed0f7e86b344cce0f0928a286d439e555f19c37399"
-# A file is an article, and the sentences of an article resemble one another.
-FILES = {"train": range(1, 160), "valid": range(160, 180), "test": range(180, 200)}
+ALPHA = 0.3
 # Sentences to draw, written for the book. Their trees are model-labelled.
 OWN = [
     "(S (NP (DT The) (NN company)) (VP (VBD sold) (NP (PRP$ its) (JJ oldest) (NN factory))"
@@ -52,15 +45,6 @@ OWN = [
     "(SBARQ (WHADVP (WRB Why)) (SQ (VBD did) (NP (DT the) (NN board))"
     " (VP (VB reject) (NP (DT the) (NN offer)))) (. ?))",
 ]
-
-
-def unpack(out: Path) -> None:
-    """A folder of tree files for each part of the sample."""
-    with zipfile.ZipFile(fetch("treebank/treebank.zip", URL, SHA256)) as archive:
-        for part, numbers in FILES.items():
-            (out / part).mkdir(parents=True, exist_ok=True)
-            for name in (f"wsj_{number:04}.mrg" for number in numbers):
-                (out / part / name).write_bytes(archive.read(f"treebank/combined/{name}"))
 
 
 def train(out: Path) -> None:
@@ -93,21 +77,26 @@ def judge(trees: list[Tree], references: list[Tree]) -> dict[str, Any]:
     return command.figures(trees, references) | {"counts": counts}
 
 
-def search(parser: Parser, references: list[Tree], beam: int, free: bool) -> list[Parse]:
-    return parser.parse([" ".join(tree.words) for tree in references], beam, free=free)
+def sentences(trees: list[Tree]) -> list[str]:
+    return [" ".join(tree.words) for tree in trees]
 
 
-def examine(parser: Parser, out: Path, part: str, beam: int) -> dict[str, Any]:
-    """Both searches and the baseline on one part. The parses stay in the run's folder."""
-    references = read_trees(out / part)
-    result: dict[str, Any] = {"beam": beam, "lengths": [len(tree.words) for tree in references]}
+def examine(parser: Parser, folder: Path, beam: int) -> dict[str, Any]:
+    """Both searches and the baseline on one split. The parses stay in the run's folder."""
+    references = read_trees(folder)
+    lengths = [len(tree.words) for tree in references]
+    result: dict[str, Any] = {"beam": beam, "lengths": lengths}
     result["right-branching"] = judge([right_branching(t.words) for t in references], references)
-    for name in ("free", "constrained"):
-        parses = search(parser, references, beam, free=name == "free")
+    for name in ("repaired", "constrained"):
+        parses = parser.parse(sentences(references), beam, ALPHA, constrained=name == "constrained")
         trees = [parse.tree for parse in parses]
-        (out / f"{part}.{name}.txt").write_text("".join(f"{t}\n" for t in trees), encoding="utf-8")
-        result[name] = judge(trees, references) | {"repaired": [int(p.repaired) for p in parses]}
-        print(f"{part}, {name}, beam {beam}: {score_trees(trees, references)}", flush=True)
+        text = "".join(f"{tree}\n" for tree in trees)
+        folder.with_suffix(f".{name}.{beam}.txt").write_text(text, encoding="utf-8")
+        result[name] = judge(trees, references) | {
+            "broken": [int(parse.repaired) for parse in parses],
+            "tags": [sum(meaning(s)[0] == "word" for s in parse.symbols) for parse in parses],
+        }
+        print(f"{folder.name}, {name}, beam {beam}: {score_trees(trees, references)}", flush=True)
     return result
 
 
@@ -117,24 +106,29 @@ def main() -> None:
     flags.add_argument("--test", action="store_true", help="once the settings are final")
     args = flags.parse_args()
     result = {"command": "python -m experiments.parsing --out runs/parsing --test", **provenance()}
-    unpack(args.out)
+    splits = unpack_sample(args.out)
     train(args.out)
     parser = Parser.load(folder := args.out / "model")
-    result["valid"] = examine(parser, args.out, "valid", beam=1)
+    result["valid"] = examine(parser, splits["valid"], beam=1)
     if not args.test:
         return
     own = [read_tree(text) for text in OWN]
+    parses = parser.parse(sentences(own), 21, ALPHA, constrained=True)
+    scores = json.loads((folder / "scores.json").read_bytes())["valid"]
     result |= {
+        "valid_bleu": {key: scores[key] for key in ("bleu", "signature", "sentences", "beam")},
         "seed": load_recipe(folder / "recipe.toml").training.seed,
         "parameters": sum(p.numel() for p in parser.translator.model.parameters()),
+        "alpha": ALPHA,
         "extra_length": EXTRA,
-        "trees": {part: len(read_trees(args.out / part)) for part in FILES},
-        "train": describe(parser, read_trees(args.out / "train")),
+        "trees": {split: len(read_trees(path)) for split, path in splits.items()},
+        "train": describe(parser, read_trees(splits["train"])),
         "metrics": [record for record in read_metrics(folder) if "valid_perplexity" in record],
-        "test": examine(parser, args.out, "test", beam=21),
+        "test_greedy": examine(parser, splits["test"], beam=1),
+        "test": examine(parser, splits["test"], beam=21),
         "own": [
             {"reference": str(tree), "parse": str(parse.tree)}
-            for tree, parse in zip(own, search(parser, own, 21, free=False), strict=True)
+            for tree, parse in zip(own, parses, strict=True)
         ],
     }
     (FOLDER / "parsing.json").write_text(json.dumps(result) + "\n", encoding="utf-8")

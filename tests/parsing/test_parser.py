@@ -15,6 +15,7 @@ from transformer.data.toy import toy_corpus
 from transformer.data.vocabulary import Vocabulary
 from transformer.decoding.beam import beam_search
 from transformer.decoding.cache import CachedStepper
+from transformer.decoding.search import Hypothesis
 from transformer.parsing.command import build_parser, main
 from transformer.parsing.constraint import Constrained, Draft, SymbolTable
 from transformer.parsing.parser import Parser
@@ -110,31 +111,51 @@ def untrained(**options):
     return Parser(Translator(model, VOCABULARY))
 
 
-@pytest.mark.parametrize("free", [False, True])
+@pytest.mark.parametrize("constrained", [False, True])
 @pytest.mark.parametrize("options", [{}, {"learned_positions": True, "max_positions": 30}])
-def test_an_untrained_model_gives_trees_in_order(free, options):
-    parses = untrained(**options).parse(["dog ( 狗 ) dog", " dog\t"], beam=2, free=free)
-    assert_sound(parses[0].tree, ["dog", "-LRB-", "狗", "-RRB-", "dog"])
-    assert_sound(parses[1].tree, ["dog"])
-    assert [parse.repaired for parse in parses] == [free, free]
+def test_an_untrained_model_gives_trees_in_order(constrained, options):
+    sentences = ["dog dog", "dog ( 狗 ) dog", " dog\t"]
+    parses = untrained(**options).parse(sentences, beam=2, constrained=constrained)
+    assert_sound(parses[0].tree, ["dog", "dog"])
+    assert_sound(parses[1].tree, ["dog", "-LRB-", "狗", "-RRB-", "dog"])
+    assert_sound(parses[2].tree, ["dog"])
+    assert [parse.repaired for parse in parses] == [not constrained] * 3
 
 
-def test_the_search_has_the_papers_settings(monkeypatch):
+@pytest.mark.parametrize("constrained", [False, True])
+def test_a_sentence_too_long_for_the_model_still_gets_a_tree(constrained, caplog):
+    parser = untrained(learned_positions=True, max_positions=12)
+    words = ["dog"] * 20 + ["狗" * 20, "dog"]
+    long, short = parser.parse([" ".join(words), "dog"], beam=2, constrained=constrained)
+    assert_sound(long.tree, words)
+    assert_sound(short.tree, ["dog"])
+    assert [len(part.words) for part in long.tree.children] == [9, 9, 2, 1, 1]
+    assert caplog.text.count("parsed in parts") == 1
+
+
+def test_the_search_is_the_translators_with_the_papers_settings(monkeypatch):
     calls = []
 
-    def finds_nothing(stepper, source, *settings):  # as with a model whose scores are NaN
-        calls.append(settings)
-        return [[]]
+    def spy(stepper, source, *settings):
+        calls.append((type(stepper), source.tolist(), *settings))
+        return [[Hypothesis(VOCABULARY.encode("beginS NN NN endS"), 0.0)]]
 
-    monkeypatch.setattr("transformer.parsing.parser.beam_search", finds_nothing)
+    monkeypatch.setattr("transformer.parsing.parser.beam_search", spy)
     [parse] = untrained().parse(["dog dog"])
-    assert calls == [([302], 21, 0.3)]
-    assert (str(parse.tree), parse.repaired) == ("(TOP (XX dog) (XX dog))", True)
+    assert calls == [(CachedStepper, [[*VOCABULARY.encode("dog dog"), END]], [302], 21, 0.3)]
+    assert (str(parse.tree), parse.repaired) == ("(S (NN dog) (NN dog))", False)
+    assert untrained().parse([]) == []
+
+
+@pytest.mark.parametrize("constrained", [False, True])
+def test_damaged_weights_are_not_passed_off_as_a_flat_tree(constrained):
+    (parser := untrained()).translator.model.embedding.weight.data.fill_(math.nan)
+    with pytest.raises(InputError, match="NaN"):
+        parser.parse(["dog"], constrained=constrained)
 
 
 @pytest.mark.parametrize(
-    ("sentences", "beam", "cause"),
-    [([" "], 1, "blank"), (["dog " * 300], 1, "300 tokens"), (["dog"], 0, "beam must")],
+    ("sentences", "beam", "cause"), [([" "], 1, "blank"), (["dog"], 0, "beam must")]
 )
 def test_bad_input_is_explained(sentences, beam, cause):
     with pytest.raises(InputError, match=cause):
@@ -192,10 +213,10 @@ def test_the_full_recipe_scaled_down_learns_to_parse(tmp_path, monkeypatch, caps
         assert main(words.split()) == 0
         return capsys.readouterr().out
 
-    result = json.loads(output("score valid --model run --json"))
+    result = json.loads(output("score valid --model run --constrained --json"))
     assert result["f1"] > 60 > result["right_branching"]["f1"]
     assert (result["beam"], result["alpha"], result["repaired"]) == (21, 0.3, 0)
     (tmp_path / "lines").write_text("\n" + (tmp_path / "valid.words").read_text())
-    (tmp_path / "parses").write_text(parses := output("parse lines --model run"))
+    (tmp_path / "parses").write_text(parses := output("parse lines --model run --constrained"))
     assert parses.startswith("\n(S ")
     assert json.loads(output("score valid --parses parses --json"))["f1"] == result["f1"]

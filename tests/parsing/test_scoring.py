@@ -1,8 +1,8 @@
+import matplotlib.pyplot as plt
 import pytest
-from matplotlib.figure import Figure
 
 from transformer import InputError
-from transformer.parsing.drawing import draw_tree, unmatched
+from transformer.parsing.drawing import draw_errors, draw_trees
 from transformer.parsing.scoring import score_trees
 from transformer.parsing.treebank import read_tree
 from transformer.parsing.trees import right_branching
@@ -81,16 +81,17 @@ def test_the_baseline_branches_to_the_right():
 
 
 @pytest.mark.parametrize("case", WORKED)
-def test_a_drawing_frames_the_phrases_that_the_score_counts_as_wrong(case):
-    (parse, reference), (matched, in_parse, _) = trees(case), WORKED[case][2]
-    draw_tree(axes := Figure().subplots(), parse, unmatched(parse, reference, reference))
-    boxes = [box for text in axes.texts if (box := text.get_bbox_patch())]
-    assert sum(box.get_edgecolor() != (1, 1, 1, 1) for box in boxes) == in_parse - matched
+def test_a_drawing_frames_the_phrases_that_the_score_counts_as_wrong_or_missed(case):
+    plt.close(figure := draw_errors(*trees(case)))
+    matched, *totals = WORKED[case][2]
+    for axes, total in zip(figure.axes, totals, strict=True):
+        boxes = [box for text in axes.texts if (box := text.get_bbox_patch())]
+        assert sum(box.get_edgecolor() != (1, 1, 1, 1) for box in boxes) == total - matched
 
 
 def test_a_drawing_keeps_words_as_text_and_in_order():
     tree = read_tree(r"(S (N $\nosuch$) (NP (N b)))")
-    draw_tree(axes := Figure().subplots(), tree)
-    axes.figure.draw_without_rendering()
-    words = sorted((t.get_position(), t.get_text()) for t in axes.texts if t.get_position()[1] < 0)
-    assert [text for _, text in words] == tree.words
+    (figure := draw_trees(tree)).draw_without_rendering()
+    plt.close(figure)
+    texts = sorted((text.get_position(), text.get_text()) for text in figure.axes[0].texts)
+    assert [text for (_, y), text in texts if y < 0] == tree.words

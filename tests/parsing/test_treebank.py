@@ -1,10 +1,10 @@
-import zipfile
-
 import pytest
 
 from transformer import InputError
+from transformer.parsing.sample import unpack_sample
 from transformer.parsing.symbols import build_tree, linearise
 from transformer.parsing.treebank import read_tree, read_trees
+from transformer.results import load_result
 
 AS_PUBLISHED = """*x*  A notice (with a bracket  *x*
 
@@ -75,8 +75,20 @@ def test_depth_is_no_obstacle():
 
 
 def test_every_tree_of_the_sample_survives_as_symbols(real_file, tmp_path):
-    with zipfile.ZipFile(real_file("treebank/treebank.zip")) as archive:
-        archive.extractall(tmp_path, [n for n in archive.namelist() if n.endswith(".mrg")])
-    trees = read_trees(tmp_path)
+    real_file("treebank/treebank.zip")
+    splits = {name: read_trees(folder) for name, folder in unpack_sample(tmp_path).items()}
+    assert {name: len(trees) for name, trees in splits.items()} == load_result("parsing")["trees"]
+    trees = [tree for split in splits.values() for tree in split]
     assert (len(trees), sum(len(tree.words) for tree in trees)) == (3914, 94_084)
     assert all(build_tree(tree.words, linearise(tree)) == tree for tree in trees)
+
+
+@pytest.mark.parametrize(
+    "content", [b"<html>", b"PK\x05\x06" + bytes(18)], ids=["page", "no files"]
+)
+def test_a_wrong_copy_of_the_sample_is_named(tmp_path, monkeypatch, content):
+    (tmp_path / "treebank").mkdir()
+    (tmp_path / "treebank/treebank.zip").write_bytes(content)
+    monkeypatch.setenv("TRANSFORMER_DATA", str(tmp_path))
+    with pytest.raises(InputError, match=r"treebank\.zip is damaged"):
+        unpack_sample(tmp_path / "out")

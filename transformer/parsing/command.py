@@ -46,7 +46,7 @@ def build_parser() -> cli.Parser:
     for add in (parse.add_argument, score.add_argument):
         add("--beam", type=int, default=21, help="beam width (default: 21)")
         add("--alpha", type=float, default=0.3, help="length penalty (default: 0.3)")
-        add("--free", action="store_true", help="let the search write anything, and repair it")
+        add("--constrained", action="store_true", help="let the search write only whole trees")
         add("--device", default="auto", help="auto, cpu, cuda, cuda:1 or mps (default: auto)")
     return parser
 
@@ -77,7 +77,7 @@ def run_parse(args: argparse.Namespace) -> None:
     parser = load_parser(args)
     for lines in cli.input_chunks(args.file):
         filled = [line for line in lines if line.split()]
-        parses = iter(parser.parse(filled, args.beam, args.alpha, free=args.free))
+        parses = iter(parser.parse(filled, args.beam, args.alpha, constrained=args.constrained))
         for line in lines:
             print(next(parses).tree if line.split() else "", flush=True)
 
@@ -96,9 +96,10 @@ def run_score(args: argparse.Namespace) -> None:
         trees = read_trees(args.parses)
     else:
         sentences = [" ".join(tree.words) for tree in references]
-        parses = load_parser(args).parse(sentences, args.beam, args.alpha, free=args.free)
+        parser = load_parser(args)
+        parses = parser.parse(sentences, args.beam, args.alpha, constrained=args.constrained)
         trees = [parse.tree for parse in parses]
-        result |= {"beam": args.beam, "alpha": args.alpha, "free": args.free}
+        result |= {"beam": args.beam, "alpha": args.alpha, "constrained": args.constrained}
         result["repaired"] = sum(parse.repaired for parse in parses)
     baseline = [right_branching(tree.words) for tree in references]
     if args.json:

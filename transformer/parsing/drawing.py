@@ -1,50 +1,86 @@
 """Trees as pictures. Needs the `plots` extra."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from transformer.parsing.scoring import spans
+from transformer.parsing.scoring import score_trees, spans
 from transformer.parsing.trees import Tree, Word, walk
 from transformer.plots.palette import BLUE, GREY, INK, RED
+
+LETTER, LEVEL, PAGE = 0.075, 0.3, 7.5  # inches
 
 
 @dataclass
 class Node:
-    """A phrase or a tag with its place. x counts letters, and y levels above the words."""
+    """A phrase or a tag with its place. x counts letters, and y levels above the tags."""
 
     label: str
-    parent: "Node | None"
-    begin: int  # the steps of the walk at which it begins and ends
-    end: int = 0
-    x: float = 0.0
+    x: float
     y: int = 0
     word: str = ""
+    children: Sequence["Node"] = ()
 
 
-def lay_out(tree: Tree) -> list[Node]:
-    """Words stand in a row, and each phrase just above its children. Children come first."""
-    nodes, edge = list[Node](), 0.0
-    stack: list[tuple[Node, list[Node]]] = []
-    for step, (kind, part) in enumerate(walk(tree)):
-        parent = stack[-1][0] if stack else None
+def lay_out(tree: Tree) -> tuple[list[Node], float]:
+    """Each phrase stands just above its children, and comes after them. Also gives the width."""
+    nodes, width = list[Node](), 0.0
+    stack: list[list[Node]] = [[]]  # the children of each open phrase
+    for kind, part in walk(tree):
         if kind == "begin":
-            stack.append((Node(part.label, parent, step), []))
+            stack.append([])
             continue
         if isinstance(part, Word):
-            width = max(len(part.text), len(part.label), 3) + 1.5
-            node = Node(part.label, parent, step, step, edge + width / 2, word=part.text)
-            edge += width
+            room = max(len(part.text), len(part.label), 3) + 1.5
+            node, width = Node(part.label, width + room / 2, word=part.text), width + room
         else:
-            node, children = stack.pop()
-            node.end, node.x = step, (children[0].x + children[-1].x) / 2
-            node.y = 1 + max(child.y for child in children)
-        if stack:
-            stack[-1][1].append(node)
+            children = stack.pop()
+            x, y = (children[0].x + children[-1].x) / 2, 1 + max(child.y for child in children)
+            node = Node(part.label, x, y, children=children)
+        stack[-1].append(node)
         nodes.append(node)
-    return nodes
+    return nodes, width
+
+
+def draw_nodes(axes: Axes, nodes: list[Node], framed: Sequence[bool]) -> None:
+    # Words may be a user's, so a dollar sign must not start a formula.
+    style: dict[str, Any] = {"ha": "center", "va": "center", "parse_math": False}
+    frames = iter(framed)
+    for node in nodes:
+        for child in node.children:  # straight up, then across, so that no two lines cross
+            xs, ys = [child.x, child.x, node.x], [child.y, node.y - 0.6, node.y - 0.25]
+            axes.plot(xs, ys, color=GREY, linewidth=1)
+        wrong = not node.word and next(frames, False)
+        colour = GREY if node.word else RED if wrong else BLUE
+        box = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": RED if wrong else "white"}
+        font = {"size": 8} if node.word else {"size": 9, "weight": "bold"}
+        axes.text(node.x, node.y, node.label, color=colour, bbox=box, **font, **style)
+        if node.word:
+            axes.text(node.x, -0.65, node.word, color=INK, size=9, **style)
+
+
+def panels(trees: Sequence[Tree], framed: Sequence[Sequence[bool]]) -> Figure:
+    """Side by side if they fit on the page, or else one below the other."""
+    layouts = [lay_out(tree) for tree in trees]
+    width, top = max(w for _, w in layouts), max(nodes[-1].y for nodes, _ in layouts)
+    rows, columns = (1, len(trees)) if len(trees) * width * LETTER < PAGE else (len(trees), 1)
+    size = columns * (width * LETTER + 0.3), rows * (top + 2.5) * LEVEL
+    figure, grid = plt.subplots(rows, columns, figsize=size, squeeze=False, layout="constrained")
+    for axes, (nodes, _), frames in zip(grid.flat, layouts, framed, strict=True):
+        draw_nodes(axes, nodes, frames)
+        axes.set(xlim=(0, width), ylim=(-1, top + 0.5))
+        axes.set_axis_off()
+    return figure
+
+
+def draw_trees(tree: Tree, *more: Tree) -> Figure:
+    """A figure of one tree or several."""
+    return panels([tree, *more], [()] * (1 + len(more)))
 
 
 def unmatched(tree: Tree, other: Tree, reference: Tree) -> list[bool]:
@@ -56,22 +92,11 @@ def unmatched(tree: Tree, other: Tree, reference: Tree) -> list[bool]:
     return marks
 
 
-def draw_tree(axes: Axes, tree: Tree, marked: list[bool] | None = None) -> None:
-    """Draw a tree. The phrases that `unmatched` has marked are red, and in a frame."""
-    nodes, marks = lay_out(tree), iter(marked or ())
-    # Words may be a user's, so a dollar sign must not start a formula.
-    style: dict[str, Any] = {"ha": "center", "va": "center", "parse_math": False}
-    for node in nodes:
-        if up := node.parent:  # straight up, then across, so that no two lines cross
-            xs, ys = [node.x, node.x, up.x], [node.y, up.y - 0.7, up.y - 0.15]
-            axes.plot(xs, ys, color=GREY, linewidth=1)
-        wrong = not node.word and next(marks, False)
-        colour = GREY if node.word else RED if wrong else BLUE
-        box = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": RED if wrong else "white"}
-        font = {"size": 8} if node.word else {"size": 9, "weight": "bold"}
-        axes.text(node.x, node.y, node.label, color=colour, bbox=box, **font, **style)
-        if node.word:
-            axes.text(node.x, -0.7, node.word, color=INK, size=10, **style)
-    last = max(nodes, key=lambda node: (bool(node.word), node.x))
-    axes.set(xlim=(0, last.x + len(last.word) / 2 + 2), ylim=(-1.1, nodes[-1].y + 0.5))
-    axes.set_axis_off()
+def draw_errors(parse: Tree, reference: Tree) -> Figure:
+    """A parse and its reference. A frame marks each phrase that the other tree lacks."""
+    score = score_trees([parse], [reference])
+    framed = unmatched(parse, reference, reference), unmatched(reference, parse, reference)
+    figure = panels([parse, reference], framed)
+    figure.axes[0].set_title(f"the parse: {score.matched} of {score.in_parses} right")
+    figure.axes[1].set_title(f"the reference: {score.matched} of {score.in_references} found")
+    return figure

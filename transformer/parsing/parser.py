@@ -1,8 +1,9 @@
 """Sentences in, trees out: a model that was trained to translate words into symbols."""
 
+import logging
 import math
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,27 +19,41 @@ from transformer.errors import InputError
 from transformer.lanes import side_by_side
 from transformer.parsing.constraint import Constrained, Draft, SymbolTable
 from transformer.parsing.symbols import build_tree, linearise
-from transformer.parsing.trees import Tree
+from transformer.parsing.trees import TOP, Tree
 from transformer.translator import Translator, check_search
+
+log = logging.getLogger(__name__)
 
 EXTRA = 300  # an output may be this much longer than its input (section 6.3)
 
 
 class Parse(NamedTuple):
+    """A sentence's tree, and the symbols that the model wrote for it."""
+
     tree: Tree
-    repaired: bool  # whether the model's output was anything but this very tree
+    symbols: list[str]
+
+    @property
+    def repaired(self) -> bool:
+        """Whether the symbols were anything but this very tree."""
+        return linearise(self.tree) != self.symbols
 
 
-def split_words(sentence: str) -> list[str]:
-    """Words are separated by spaces, and round brackets are spelled as the treebank spells them."""
-    return sentence.replace("(", "-LRB-").replace(")", "-RRB-").split()
+class Part(NamedTuple):
+    """As much of a sentence as the model can read at once: usually all of it."""
+
+    words: list[str]
+    ids: list[int]
 
 
 class Parser:
     """A `Translator`'s model and vocabulary, with the search of section 6.3."""
 
     def __init__(self, translator: Translator) -> None:
-        self.translator, self.table = translator, SymbolTable(translator.vocabulary)
+        self.translator, self._table = translator, SymbolTable(translator.vocabulary)
+        config = translator.model.config
+        self._room = config.max_positions - 1 if config.learned_positions else math.inf
+        self._longest = int(min(translator.max_length, self._room - 2))  # the root takes two
 
     @classmethod
     def load(cls, folder: str | Path, device: str = "auto") -> "Parser":
@@ -46,54 +61,69 @@ class Parser:
         return cls(Translator.load(folder, device))
 
     def parse(
-        self, sentences: Iterable[str], beam: int = 21, alpha: float = 0.3, *, free: bool = False
+        self,
+        sentences: Iterable[str],
+        beam: int = 21,
+        alpha: float = 0.3,
+        *,
+        constrained: bool = False,
     ) -> list[Parse]:
-        """A tree over each sentence's words. A `free` search may write anything, to be repaired."""
+        """A tree over each sentence's words, which stand between spaces.
+
+        Output that is no such tree is repaired. A `constrained` search cannot write any.
+        """
         if isinstance(sentences, str):
             raise TypeError("Pass a list of sentences, even for one: parse([sentence]).")
         check_search(beam, alpha)
-        rows = [split_words(sentence) for sentence in sentences]
-        sources = [self._encode(words) for words in rows]
-        lengths = np.array([len(source) for source in sources], dtype=int)
+        rows = [self._parts(sentence) for sentence in sentences]
+        parts = list(chain.from_iterable(rows))
+        lengths = np.array([len(part.ids) + 1 for part in parts], dtype=int)
         order = lengths.argsort(kind="stable")
 
         def search(piece: slice) -> list[Parse]:
-            chosen = order[piece]
-            batch = [rows[i] for i in chosen], [sources[i] for i in chosen]
-            return self._search(*batch, beam, alpha, free)
+            return self._search([parts[i] for i in order[piece]], beam, alpha, constrained)
 
         pieces = list(split_to_fit(lengths[order], self.translator.batch_tokens // beam))
-        found = side_by_side(search, pieces, self.translator.model.embedding.weight.device)
-        results = dict(zip(order.tolist(), chain.from_iterable(found), strict=True))
-        return [results[index] for index in range(len(rows))]
+        device = self.translator.model.embedding.weight.device
+        found = list(chain.from_iterable(side_by_side(search, pieces, device)))
+        in_order = (found[place] for place in order.argsort())
+        return [join(list(islice(in_order, len(row)))) for row in rows]
 
-    def _encode(self, words: list[str]) -> list[int]:
+    def _parts(self, sentence: str) -> list[Part]:
+        words = sentence.replace("(", "-LRB-").replace(")", "-RRB-").split()  # as in the treebank
         if not words:
             raise InputError("A blank sentence has no tree.")
-        ids = self.translator.vocabulary.encode(text := " ".join(words))
-        if len(ids) > self.translator.max_length:
-            raise InputError(
-                f"The sentence that begins {text[:30]!r} has {len(ids):,} tokens, more than the "
-                f"model's {self.translator.max_length}. Give each sentence a line of its own."
+        parts = [Part([], [])]
+        for word in words:
+            ids = self.translator.vocabulary.encode(word)[: self._longest]
+            if len(parts[-1].ids) + len(ids) > self._longest:
+                parts.append(Part([], []))
+            parts[-1].words.append(word)
+            parts[-1].ids.extend(ids)
+        if len(parts) > 1:
+            log.warning(
+                f"The line that begins {sentence[:30]!r} has more tokens than the model's "
+                f"{self._longest}. It is parsed in parts."
             )
-        return [*ids, END]
+        return parts
 
-    def _search(
-        self, rows: list[list[str]], sources: list[list[int]], beam: int, alpha: float, free: bool
-    ) -> list[Parse]:
+    def _search(self, parts: list[Part], beam: int, alpha: float, constrained: bool) -> list[Parse]:
         model, vocabulary = self.translator.model.eval(), self.translator.vocabulary
-        source = pad(sources).to(model.embedding.weight.device)
-        room = model.config.max_positions - 1 if model.config.learned_positions else math.inf
-        limits = [int(min(limit, room)) for limit in length_limits(source, EXTRA)]
+        source = pad([[*part.ids, END] for part in parts]).to(model.embedding.weight.device)
+        limits = [int(min(limit, self._room)) for limit in length_limits(source, EXTRA)]
         stepper: Stepper = CachedStepper(model)
-        if not free:
-            drafts = [Draft(len(words), limit) for words, limit in zip(rows, limits, strict=True)]
-            stepper = Constrained(stepper, self.table, drafts)
-        parses = []
-        for words, best in zip(
-            rows, beam_search(stepper, source, limits, beam, alpha), strict=True
-        ):
-            symbols = vocabulary.decode(best[0].tokens).split() if best else []
-            tree = build_tree(words, symbols)
-            parses.append(Parse(tree, repaired=linearise(tree) != symbols))
-        return parses
+        if constrained:
+            drafts = [Draft(len(p.words), limit) for p, limit in zip(parts, limits, strict=True)]
+            stepper = Constrained(stepper, self._table, drafts)
+        if not all(found := beam_search(stepper, source, limits, beam, alpha)):
+            raise InputError("The model's scores are NaN: its weights are damaged or diverged.")
+        lines = [vocabulary.decode(best.tokens).split() for [best] in found]
+        return [Parse(build_tree(p.words, s), s) for p, s in zip(parts, lines, strict=True)]
+
+
+def join(parses: list[Parse]) -> Parse:
+    """One tree for all the parts of a sentence."""
+    if len(parses) == 1:
+        return parses[0]
+    symbols = [symbol for parse in parses for symbol in parse.symbols]
+    return Parse(Tree(TOP, tuple(parse.tree for parse in parses)), symbols)

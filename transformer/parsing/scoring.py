@@ -20,14 +20,17 @@ class BracketScore(NamedTuple):
 
     @property
     def precision(self) -> float:
+        """The share of the parses' brackets that are right."""
         return 100 * self.matched / max(self.in_parses, 1)
 
     @property
     def recall(self) -> float:
+        """The share of the references' brackets that were found."""
         return 100 * self.matched / max(self.in_references, 1)
 
     @property
     def f1(self) -> float:
+        """The harmonic mean of the two."""
         return 200 * self.matched / max(self.in_parses + self.in_references, 1)
 
     def __str__(self) -> str:

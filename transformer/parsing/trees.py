@@ -22,6 +22,7 @@ class Tree(NamedTuple):
 
     @property
     def words(self) -> list[str]:
+        """The sentence, from left to right."""
         return [word.text for word in leaves(self)]
 
     def __str__(self) -> str:
