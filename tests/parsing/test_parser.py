@@ -1,6 +1,7 @@
 import itertools
 import json
 import math
+from dataclasses import replace
 
 import pytest
 import torch
@@ -8,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import ROOT, python, small_model
-from transformer import InputError, Translator
+from transformer import InputError, Transformer, Translator
 from transformer.cli import main as transformer
 from transformer.data.tokens import END, START
 from transformer.data.toy import toy_corpus
@@ -184,6 +185,9 @@ def test_scoring_a_file_of_parses_from_the_shell(tmp_path):
 def test_the_full_recipe_has_the_papers_numbers():
     recipe = load_recipe("wsj", {"data.train": ["a", "b"]})
     assert (recipe.model.layers, recipe.model.d_model, recipe.vocabulary.size) == (4, 1024, 16_000)
+    with torch.device("meta"):
+        model = Transformer(replace(recipe.model, vocab_size=recipe.vocabulary.size))
+    assert round(sum(p.numel() for p in model.parameters()) / 1e6) == 100  # as the chapter says
 
 
 def test_the_manual_names_every_flag():

@@ -95,3 +95,9 @@ def test_a_drawing_keeps_words_as_text_and_in_order():
     plt.close(figure)
     texts = sorted((text.get_position(), text.get_text()) for text in figure.axes[0].texts)
     assert [text for (_, y), text in texts if y < 0] == tree.words
+
+
+def test_small_trees_stand_side_by_side_and_wide_ones_below_each_other():
+    for words, shape in ((3, (1, 2)), (20, (2, 1))):
+        plt.close(figure := draw_trees(*[right_branching(["word"] * words)] * 2))
+        assert figure.axes[0].get_gridspec().get_geometry() == shape

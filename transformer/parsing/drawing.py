@@ -67,11 +67,16 @@ def draw_nodes(axes: Axes, nodes: list[Node], framed: Sequence[bool]) -> None:
 def panels(trees: Sequence[Tree], framed: Sequence[Sequence[bool]]) -> Figure:
     """Side by side if they fit on the page, or else one below the other."""
     layouts = [lay_out(tree) for tree in trees]
-    width, top = max(w for _, w in layouts), max(nodes[-1].y for nodes, _ in layouts)
-    rows, columns = (1, len(trees)) if len(trees) * width * LETTER < PAGE else (len(trees), 1)
-    size = columns * (width * LETTER + 0.3), rows * (top + 2.5) * LEVEL
-    figure, grid = plt.subplots(rows, columns, figsize=size, squeeze=False, layout="constrained")
-    for axes, (nodes, _), frames in zip(grid.flat, layouts, framed, strict=True):
+    width, tops = max(w for _, w in layouts), [nodes[-1].y for nodes, _ in layouts]
+    if len(trees) * width * LETTER < PAGE:
+        columns, tops = len(trees), [max(tops)] * len(trees)
+    else:
+        columns = 1
+    heights = [(top + 3) * LEVEL for top in tops[::columns]]  # one for each row
+    size = columns * (width * LETTER + 0.3), sum(heights)
+    figure = plt.figure(figsize=size, layout="constrained")
+    figure.subplots(len(heights), columns, height_ratios=heights)
+    for axes, (nodes, _), frames, top in zip(figure.axes, layouts, framed, tops, strict=True):
         draw_nodes(axes, nodes, frames)
         axes.set(xlim=(0, width), ylim=(-1, top + 0.5))
         axes.set_axis_off()
