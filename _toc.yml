@@ -29,6 +29,7 @@ parts:
     chapters:
       - file: notebooks/18-why-self-attention
       - file: notebooks/21-heads
+      - file: notebooks/22-parsing
   - caption: IV. Afterwards
     chapters:
       - file: notebooks/23-gpt-bert-vit
@@ -46,6 +47,7 @@ parts:
       - file: book/recipes
       - file: book/model-folder
       - file: book/wmt14
+      - file: book/parsing
       - file: book/results
       - file: book/api
       - file: book/authoring
