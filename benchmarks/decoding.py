@@ -100,13 +100,14 @@ def ctranslate2(folder: Path, workers: int, packed: bool) -> Search:
 def save_for_all(model: Transformer, folder: Path) -> None:
     from transformers import logging
 
-    from benchmarks.ct2 import save_for_ctranslate2
     from benchmarks.marian import as_marian
+    from transformer.interop.to_ctranslate2 import save_spec, transformer_spec
 
     logging.disable_progress_bar()
     save_file(model.state_dict(), folder / "ours.safetensors")
     as_marian(model).save_pretrained(folder / "marian")
-    save_for_ctranslate2(model, folder / "ctranslate2")
+    names = [str(token) for token in range(model.config.vocab_size)]  # such as "17"
+    save_spec(transformer_spec(model, names, positions=256), folder / "ctranslate2")
 
 
 def random_model(shape: str) -> Transformer:

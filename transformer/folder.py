@@ -1,22 +1,27 @@
 """The model folder: config.json, model.safetensors and sentencepiece.model. Nothing is pickled."""
 
 import json
+import re
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 import torch
 from torch import Tensor
 
+from transformer.data.marian_vocabulary import MarianVocabulary
 from transformer.data.vocabulary import Vocabulary
 from transformer.errors import InputError
-from transformer.files import check_version, write_atomically
+from transformer.files import check_version, user_path, write_atomically
 from transformer.model.config import ModelConfig
 from transformer.model.transformer import Transformer
 from transformer.variants import PAPER, Variant, new_model, variant_of
 
 FORMAT_VERSION = 2
 CONFIG, WEIGHTS, VOCABULARY = "config.json", "model.safetensors", "sentencepiece.model"
+TARGET_VOCABULARY, TOKENS = "target-sentencepiece.model", "tokens.json"  # if it came from Marian
+HUB_NAME = re.compile(r"hf:/*(.*)")
 
 
 def save_weights(path: Path, weights: dict[str, Tensor], dtype: torch.dtype | None = None) -> None:
@@ -36,6 +41,40 @@ def damaged(path: Path, cause: object) -> InputError:
     return InputError(f"{path} is damaged: {cause}.\nRestore it from a copy, or train again.")
 
 
+def read_json(path: Path, kind: type) -> Any:
+    try:
+        content = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise damaged(path, error) from None
+    if not isinstance(content, kind):
+        raise damaged(path, f"it does not hold a {kind.__name__}")
+    return content
+
+
+def foreign_kind(folder: Path) -> str | None:
+    """What a folder's config.json says that it is, if another library wrote it."""
+    try:
+        saved = read_json(folder / CONFIG, dict)
+    except InputError:
+        return None
+    if "format_version" in saved:
+        return None
+    return "CTranslate2" if (folder / "model.bin").is_file() else saved.get("model_type")
+
+
+def is_marian(folder: Path) -> bool:
+    return foreign_kind(folder) == "marian"
+
+
+def locate(name: str | Path) -> Path:
+    """The folder of a model. Only hf:OWNER/NAME asks the hub, so a mistyped path never does."""
+    if (found := HUB_NAME.fullmatch(str(name))) and not user_path(name).is_dir():
+        from transformer.interop.hub import download_marian
+
+        return download_marian(found[1])
+    return user_path(name)
+
+
 def save_model(
     folder: Path,
     model: Transformer,
@@ -43,9 +82,15 @@ def save_model(
     max_length: int,
     dtype: torch.dtype | None = None,
 ) -> None:
+    if kind := foreign_kind(folder):
+        raise InputError(f"{folder} holds a {kind} model, which would be lost. Name another.")
     config = {"format_version": 1, "model": asdict(model.config)}  # the oldest that can hold it
     if (variant := variant_of(model)) != PAPER:
         config |= {"format_version": 2, "variant": asdict(variant)}
+    if isinstance(vocabulary, MarianVocabulary):
+        config |= {"format_version": 2, "vocabulary": "marian"}
+        write_atomically(folder / TARGET_VOCABULARY, vocabulary.target.model)
+        write_atomically(folder / TOKENS, json.dumps(vocabulary.tokens, ensure_ascii=False))
     save_weights(folder / WEIGHTS, model.state_dict(), dtype)
     write_atomically(folder / VOCABULARY, vocabulary.model)
     # Last, since it is what marks a folder as a model.
@@ -82,6 +127,18 @@ def load_vocabulary(path: Path) -> Vocabulary:
     raise damaged(path, "it is not a SentencePiece model")
 
 
+def folder_vocabulary(folder: Path) -> Vocabulary:
+    """Our one vocabulary for both languages or, if config.json says so, Marian's kind."""
+    vocabulary = load_vocabulary(folder / VOCABULARY)
+    if read_json(folder / CONFIG, dict).get("vocabulary") != "marian":
+        return vocabulary
+    tokens = read_json(folder / TOKENS, list)
+    if not all(isinstance(token, str) for token in tokens):
+        raise damaged(folder / TOKENS, "it holds more than text")
+    target = load_vocabulary(folder / TARGET_VOCABULARY)
+    return MarianVocabulary(vocabulary.model, tokens, target.model)
+
+
 def build_model(
     config: ModelConfig, weights: dict[str, Tensor], path: Path, variant: Variant = PAPER
 ) -> Transformer:
@@ -113,16 +170,25 @@ def build_model(
 def load_model(folder: Path) -> tuple[Transformer, Vocabulary, int]:
     """The model in float32, its vocabulary, and the longest source that it takes in one piece."""
     if not folder.is_dir():
-        raise InputError(f"There is no folder {folder}. Name one that `transformer train` wrote.")
+        raise InputError(
+            f"There is no folder {folder}. Name one that `transformer train` wrote,\n"
+            "or a Marian model: its folder, or hf:OWNER/NAME on the Hugging Face hub."
+        )
+    if is_marian(folder):
+        from transformer.interop.from_marian import load_marian  # ours needs none of it
+
+        return load_marian(folder)
+    if kind := foreign_kind(folder):
+        raise InputError(f"{folder} holds a {kind} model. Only ours and Marian's can be loaded.")
     if missing := [name for name in (CONFIG, WEIGHTS, VOCABULARY) if not (folder / name).is_file()]:
         raise InputError(
             f"{folder} is not a whole model: it lacks {', '.join(missing)}.\n"
             "If its training was cut short, run the same train command again."
         )
     config, max_length, variant = read_config(folder / CONFIG)
-    vocabulary = load_vocabulary(folder / VOCABULARY)
+    vocabulary = folder_vocabulary(folder)
     if len(vocabulary) != config.vocab_size:
         cause = f"it has {len(vocabulary)} tokens, where {CONFIG} has {config.vocab_size}"
-        raise damaged(folder / VOCABULARY, cause)
+        raise damaged(folder / (TOKENS if hasattr(vocabulary, "tokens") else VOCABULARY), cause)
     weights = load_weights(folder / WEIGHTS)
     return build_model(config, weights, folder / WEIGHTS, variant), vocabulary, max_length

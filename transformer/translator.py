@@ -13,6 +13,7 @@ from torch import Tensor
 
 from transformer.data.batch import make_batch, pad
 from transformer.data.batching import split_to_fit
+from transformer.data.marian_vocabulary import split_language, target_side
 from transformer.data.text import tidy
 from transformer.data.tokens import END
 from transformer.data.vocabulary import SPACE_MARK, Vocabulary
@@ -23,7 +24,7 @@ from transformer.decoding.search import Hypothesis, length_limits
 from transformer.devices import choose_device
 from transformer.errors import InputError
 from transformer.files import user_path
-from transformer.folder import load_model, save_model
+from transformer.folder import load_model, locate, save_model
 from transformer.lanes import side_by_side
 from transformer.model.fast import use_fast_kernels
 from transformer.model.recording import record_attention
@@ -82,9 +83,12 @@ class Translator:
 
     @classmethod
     def load(cls, folder: str | Path | None = None, device: str = "auto") -> "Translator":
-        """Open a folder that `train` wrote or, without one, the bundled English-German model."""
+        """Open a folder that `train` wrote or, without one, the bundled English-German model.
+
+        A Marian model opens too: name its folder, or "hf:OWNER/NAME" on the Hugging Face hub.
+        """
         place = choose_device(device)
-        model, vocabulary, max_length = load_model(user_path(folder or BUNDLED))
+        model, vocabulary, max_length = load_model(locate(folder or BUNDLED))
         return cls(model.to(place), vocabulary, max_length)
 
     def save(self, folder: str | Path, dtype: torch.dtype | None = None) -> None:
@@ -113,7 +117,8 @@ class Translator:
             raise InputError(f"Only a Transformer has these maps, not {type(self.model).__name__}.")
         if translation is None:
             translation = self.translate([sentence])[0]
-        source, target = (self.vocabulary.encode(tidy(text)) for text in (sentence, translation))
+        source = self.vocabulary.encode(tidy(sentence))
+        target = target_side(self.vocabulary).encode(tidy(translation))
         batch = make_batch([source], [target]).to(self.model.embedding.weight.device)
         with record_attention(self.model) as weights:
             self.model(batch.source, batch.target)
@@ -133,20 +138,22 @@ class Translator:
     def _parts(self, sentence: str) -> list[list[int]]:
         """A sentence's ids in pieces of at most `max_length`: none if blank, usually one."""
         ids = self.vocabulary.encode(text := tidy(sentence))
-        if len(ids) <= self.max_length:
-            return [ids] if ids else []
+        language, ids = split_language(self.vocabulary, ids)  # Marian's >>de<< goes with each part
+        room = max(self.max_length - len(language), 1)
+        if len(ids) <= room:
+            return [language + ids] if ids else []
         log.warning(
             f"The line that begins {text[:30]!r} has {len(ids):,} tokens, more than the model's "
-            f"{self.max_length}. It is translated in parts."
+            f"{room}. It is translated in parts."
         )
         pieces, parts, start = self.vocabulary.pieces(ids), [], 0
         while start < len(ids):
-            end = start + self.max_length
+            end = start + room
             gaps = [i for i in range(start + 1, min(end + 1, len(ids))) if SPACE_MARK in pieces[i]]
             stops = [i for i in gaps if pieces[i - 1][-1] in ".!?"]
             # Cut after the next sentence, or else between words, or else anywhere.
             end = stops[0] if stops else gaps[-1] if gaps and end < len(ids) else end
-            parts.append(ids[start:end])
+            parts.append(language + ids[start:end])
             start = end
         return parts
 

@@ -1,0 +1,86 @@
+"""Write a model folder in another library's format, whole or not at all."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from transformer.data.marian_vocabulary import MarianVocabulary
+from transformer.errors import InputError
+from transformer.files import PARTIAL, user_path
+from transformer.folder import VOCABULARY, load_model, locate
+from transformer.interop import to_ctranslate2, to_transformers
+from transformer.translator import BUNDLED
+from transformer.variants import PAPER, variant_of
+
+FORMATS = {"ctranslate2": to_ctranslate2, "transformers": to_transformers}
+NOTICE = """\
+**This model comes from Multi30k, which is for non-commercial research and education only.
+Treat the weights likewise.**
+"""
+
+
+def export(format: str, out: str | Path, model: str | Path | None = None) -> Path:
+    """Write a model folder, or else the bundled model, for "ctranslate2" or "transformers".
+
+    `out` must be a new or empty folder. It is returned as a path.
+    """
+    if format not in FORMATS:
+        raise InputError(f"The format must be {' or '.join(FORMATS)}, not {format!r}.")
+    writer, out = FORMATS[format], user_path(out)
+    check_unused(out)
+    network, vocabulary, max_length = load_model(source := locate(model or BUNDLED))
+    if isinstance(vocabulary, MarianVocabulary):
+        raise InputError(
+            f"{source} has Marian's two piece models, which cannot be exported.\n"
+            "Give the original Marian folder to transformers, or to ct2-transformers-converter."
+        )
+    if (variant := variant_of(network)) != PAPER:
+        key = "architecture" if variant.ablation == "none" else "ablation"
+        raise InputError(f"{format} cannot express variant.{key} = {getattr(variant, key)}.")
+    if obstacles := writer.obstacles(network.config):
+        raise InputError(f"{format} cannot express {'; '.join(obstacles)}.")
+    with staged(out) as folder:
+        writer.write(folder, network, vocabulary, max_length)
+        (folder / VOCABULARY).write_bytes(vocabulary.model)
+        # The vocabulary also gives away a copy of the bundled model that has lost its card.
+        notice = [NOTICE] * (vocabulary.model == (BUNDLED / VOCABULARY).read_bytes())
+        readme = "\n".join([f"# A translator for {format}\n", *notice, writer.USAGE])
+        (folder / "README.md").write_text(readme, encoding="utf-8")
+        copy_terms(source, folder)
+    return out
+
+
+def copy_terms(source: Path, folder: Path) -> None:
+    """A model's card and licence go wherever it goes."""
+    for path in filter(Path.is_file, source.iterdir()):
+        if path.name.upper() == "README.MD":
+            shutil.copyfile(path, folder / "MODEL_CARD.md")
+        elif path.name.upper().startswith(("LICENSE", "LICENCE", "NOTICE")):
+            shutil.copyfile(path, folder / path.name)
+
+
+def check_unused(out: Path, ours: Path | None = None) -> None:
+    if out.exists() and (not out.is_dir() or set(out.iterdir()) - {ours}):
+        raise InputError(f"{out} is in use, and is left as it is. Name a new or empty folder.")
+
+
+@contextmanager
+def staged(out: Path) -> Iterator[Path]:
+    """A folder to fill. Its files reach `out` only if the block ends well."""
+    try:
+        # A folder that exists is kept, since it may be a mount or someone's working directory.
+        home = out if out.is_dir() else out.parent
+        home.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(PARTIAL, "export-", home) as name:
+            (folder := Path(name, "files")).mkdir()
+            yield folder
+            check_unused(out, out / Path(name).name)
+            if home == out:
+                for path in list(folder.iterdir()):
+                    path.rename(out / path.name)
+            else:
+                folder.rename(out)
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror or error}.") from None
