@@ -94,13 +94,17 @@ def test_the_stored_scores_are_those_of_the_bundled_model_and_of_the_page():
         assert f"| {row['bleu']:.2f} | {row['chrf']:.2f} | {row['same']:,} |" in page
 
 
+# Its NFC does not know the combining marks of recent Unicode versions, so only old ones are drawn.
+LIKELY = st.sampled_from(" \t\n\x1f\x85\xa0\u2028\u3000aeinrs.ß\u0308\u0323")
+ANY = st.characters(exclude_categories=["M", "Cs"], exclude_characters=SPACE_MARK)
+
+
 @settings(max_examples=150)
-@given(st.text(st.sampled_from(" \t\n\x1f\x85\xa0\u2028\u3000aeinrs.ß\u0308") | st.characters()))
+@given(st.text(LIKELY | ANY))
 @example("„Grüße“ x² … 10\xa0km 🙂 中文 u\u0308 \u212b \x00 \ufeff \ufffd")
 @example("<s> </s><pad> <unk> <0x41> >>de<< ....... aaaaaaa")
 @example(" \xa0 ")
 def test_the_exported_tokeniser_reads_and_writes_text_as_ours(bundled, in_library, text):
-    text = text.encode(errors="replace").decode().replace(SPACE_MARK, "")
     tokenizer, ids = in_library[1], bundled.vocabulary.encode(tidy(text))
     assert tokenizer(text)["input_ids"] == [*ids, END]
     untidy = bundled.vocabulary.encode(text)
@@ -254,6 +258,14 @@ def test_the_export_for_transformers_loads_again_and_the_other_says_why_not(bund
         assert torch.equal(weight, again.model.state_dict()[name])
     with pytest.raises(InputError, match="holds a CTranslate2 model"):
         Translator.load(exported["ctranslate2"])
+
+
+def test_a_model_that_transformers_saved_again_loads_with_our_pieces(bundled, in_library, tmp_path):
+    in_library[0].save_pretrained(tmp_path)
+    with pytest.raises(InputError, match="lacks sentencepiece.model"):
+        Translator.load(tmp_path)
+    shutil.copy(BUNDLED / "sentencepiece.model", tmp_path)
+    assert Translator.load(tmp_path, "cpu").translate(LINES[:1]) == bundled.translate(LINES[:1])
 
 
 def test_the_pages_examples_print_what_it_says(tmp_path, monkeypatch):

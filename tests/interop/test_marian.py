@@ -18,7 +18,7 @@ from transformer.data.batch import make_batch
 from transformer.data.marian_vocabulary import target_side
 from transformer.data.tokens import PAD, START
 from transformer.interop import export
-from transformer.plots import attention_explorer
+from transformer.plots.explorer import attention_explorer, stored_label
 
 ENGLISH = [">>de<< The old man sees a small dog in the garden.", "The cat² sleeps 🙂…", ">>nl<<a"]
 GERMAN = ["Der Mann sieht einen Hund.", "Die kleine Katze schläft heute im Garten 🙂.", "ein"]
@@ -108,7 +108,7 @@ def test_attention_maps_are_marians_and_the_explorer_draws_them(ours, marian_fol
     for kind in ("encoder", "decoder", "cross"):
         weights = torch.cat(expected[f"{kind}_attentions"])
         torch.testing.assert_close(getattr(maps, kind), weights, rtol=0, atol=1e-4)
-    assert ">>de<<" in attention_explorer(maps).to_json(validate=False)
+    assert stored_label(">>de<<") in attention_explorer(maps).to_json(validate=False)
 
 
 def test_a_language_token_goes_with_every_part_and_must_be_known(ours):
@@ -249,15 +249,11 @@ class Hub(Quiet, BaseHTTPRequestHandler):
         name, status, body = path.rpartition("/")[2], 200, b""
         self.server.requests.append(name)
         if path.startswith("/api/models/tiny/marian/tree/"):
-            listing = [
-                {"type": "file", "path": n, "size": len(files[n]), "oid": oids[n]} for n in files
-            ]
-            body = json.dumps(listing).encode()
+            entries = [{"path": n, "size": len(files[n]), "oid": oids[n]} for n in files]
+            body = json.dumps([entry | {"type": "file"} for entry in entries]).encode()
         elif path.startswith("/api/models/tiny/marian"):
-            siblings = [{"rfilename": name} for name in files]
-            body = json.dumps(
-                {"id": "tiny/marian", "sha": self.COMMIT, "siblings": siblings}
-            ).encode()
+            about = {"id": "tiny/marian", "sha": self.COMMIT}
+            body = json.dumps(about | {"siblings": [{"rfilename": n} for n in files]}).encode()
         elif path.startswith("/tiny/marian/resolve/") and name in files:
             body = files[name]
         else:

@@ -110,7 +110,9 @@ def read_settings(path: Path) -> tuple[dict[str, Any], ModelConfig]:
 def read_vocabulary(folder: Path, saved: dict[str, Any]) -> tuple[Vocabulary, list[int]]:
     """The vocabulary, and for each of its ids the row that Marian keeps that token in."""
     size, (pad, start, end) = saved["vocab_size"], (saved[key] for key in SPECIAL)
-    if (pad, start, end) == (PAD, START, END) and (folder / VOCABULARY).is_file():  # our export
+    if (pad, start, end) == (PAD, START, END) and not (folder / PIECES[0]).exists():  # our export
+        if not (folder / VOCABULARY).is_file():  # transformers does not save it again
+            raise InputError(f"{folder} lacks {VOCABULARY}. Copy it from the first export.")
         if len(ours := load_vocabulary(folder / VOCABULARY)) != size:
             raise damaged(folder / VOCABULARY, f"it does not have {CONFIG}'s {size} tokens")
         return ours, list(range(size))
