@@ -35,9 +35,10 @@ EXTRA = 50  # an output may be this many tokens longer than its input
 
 def by_length(sources: list[Any], translate: Callable[[list[Any]], list[str]]) -> list[str]:
     """Both libraries take one limit for a whole batch, so each batch has sources of one length."""
-    groups, found = defaultdict(list), {}
+    groups = defaultdict(list)
     for number, source in enumerate(sources):
         groups[len(source)].append(number)
+    found: dict[int, str] = {}
     for numbers in groups.values():
         found.update(zip(numbers, translate([sources[n] for n in numbers]), strict=True))
     return [found[number] for number in range(len(sources))]

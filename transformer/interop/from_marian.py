@@ -185,9 +185,9 @@ def take_embedding(
 def undo_scale(model: Transformer) -> None:
     """We always scale embeddings by sqrt(d_model). Shrink them, and have the last norm atone."""
     scale = math.sqrt(model.config.d_model)
-    model.embedding.weight /= scale
+    model.embedding.weight.div_(scale)
     for parameter in model.decoder.layers[-1].get_submodule("feed_forward_residual").parameters():
-        parameter *= scale
+        parameter.mul_(scale)
 
 
 def load_marian(folder: Path) -> tuple[Transformer, Vocabulary, int]:
