@@ -46,6 +46,7 @@ parts:
       - file: book/command
       - file: book/recipes
       - file: book/model-folder
+      - file: book/interop
       - file: book/wmt14
       - file: book/parsing
       - file: book/results
