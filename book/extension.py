@@ -1,4 +1,4 @@
-"""All that is specific to Sphinx: live charts, alt text, Colab buttons and the folded first cell.
+"""All that is specific to Sphinx: live charts, alt text, slides, buttons and folded cells.
 
 The notebooks stay plain, so each is rewritten in memory as Sphinx reads it.
 """
@@ -13,12 +13,15 @@ from typing import Any
 import nbformat
 import vl_convert
 from sphinx.application import Sphinx
+from sphinx.environment import BuildEnvironment
+from sphinx.util import logging
 
 from tools.first_cell import TAG
 from tools.publish import colab_url, repository
+from tools.slides.decks import write_decks
+from tools.slides.marks import is_marked
+from tools.slides.parts import SPEC
 from tools.sync import shown
-
-SPEC = "application/vnd.vegalite.v5+json"
 
 
 def picture(app: Sphinx, output: Any) -> str:
@@ -40,6 +43,15 @@ def as_html(app: Sphinx, output: Any) -> str:
     return f'<div class="chart" data-spec="{escape(json.dumps(output.data[SPEC]))}">{still}</div>'
 
 
+def buttons(notebook: Any, name: str) -> str:
+    links = []
+    if url := colab_url(repository(), f"{name}.ipynb"):
+        links.append(f'<a class="colab" href="{url}">Open in Colab</a>')
+    if is_marked(notebook):
+        links.append(f'<a class="slides" href="../slides/{name}.html">Slides</a>')
+    return " ".join(links)
+
+
 def rewrite_notebook(app: Sphinx, docname: str, source: list[str]) -> None:
     if not str(app.env.doc2path(docname)).endswith(".ipynb"):
         return
@@ -59,11 +71,18 @@ def rewrite_notebook(app: Sphinx, docname: str, source: list[str]) -> None:
         for output in cell.get("outputs", []):
             if {SPEC, "image/png"} & set(output.get("data", {})):
                 output.data, output.metadata = {"text/html": as_html(app, output)}, {}
-    if url := colab_url(repository(), f"{Path(docname).name}.ipynb"):
+    if links := buttons(notebook, Path(docname).name):
         title, _, rest = notebook.cells[0].source.partition("\n")
-        button = f'<p><a class="colab" href="{url}">Open in Colab</a></p>'
-        notebook.cells[0].source = f"{title}\n\n{button}\n{rest}"
+        notebook.cells[0].source = f'{title}\n\n<p class="buttons">{links}</p>\n{rest}'
     source[0] = nbformat.writes(notebook)
+
+
+def write_slides(app: Sphinx, env: BuildEnvironment) -> None:
+    """A mark that no longer fits its cell is a warning, which fails `make book`."""
+    paths = sorted(Path(env.doc2path(name)) for name in env.found_docs)
+    notebooks = [path for path in paths if path.suffix == ".ipynb"]
+    for complaint in write_decks(notebooks, Path(app.outdir), app.config.html_title):
+        logging.getLogger(__name__).warning("slides: %s", complaint)
 
 
 def write_chart_library(app: Sphinx) -> None:
@@ -90,5 +109,6 @@ def choose_scripts(app: Sphinx, page: str, template: str, context: Any, doctree:
 def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("builder-inited", write_chart_library)
     app.connect("source-read", rewrite_notebook)
+    app.connect("env-updated", write_slides)
     app.connect("html-page-context", choose_scripts, priority=900)
     return {"parallel_read_safe": True}

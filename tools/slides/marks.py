@@ -1,0 +1,66 @@
+"""Read a chapter's slides from its cells' metadata.
+
+    "slides": [{"show": ["output"]}, {"title": "A soft look-up", "show": ["diagram"]}]
+
+A mark with a title begins a slide. One without adds to the slide before it.
+"""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tools.slides.parts import MarkError, Part, nodes, rendered, take
+
+KEY = "slides"
+SUMMARY = "To remember"
+
+
+class Slide(NamedTuple):
+    title: str
+    parts: list[Part]
+
+
+def is_marked(notebook: Any) -> bool:
+    return any(KEY in cell.metadata for cell in notebook.cells)
+
+
+def is_mark(mark: Any) -> bool:
+    return (
+        isinstance(mark, dict)
+        and set(mark) <= {"title", "show"}
+        and isinstance(mark.get("show"), list)
+        and len(mark["show"]) > 0
+        and all(isinstance(words, str) for words in [mark.get("title", ""), *mark["show"]])
+    )
+
+
+def add_cell(slides: list[Slide], cell: Any, folder: Path) -> None:
+    marks = cell.metadata.get(KEY, [])
+    if not isinstance(marks, list) or not all(map(is_mark, marks)):
+        raise MarkError(f'"{KEY}" must look like [{{"title": "The point", "show": ["figure"]}}]')
+    for mark in marks:
+        if "title" in mark:
+            slides.append(Slide(mark["title"], []))
+        if not slides:
+            raise MarkError("the first mark needs a title")
+        slides[-1].parts.extend(take(cell, part, folder) for part in mark["show"])
+
+
+def summary(notebook: Any, name: str) -> Slide:
+    """The last slide, which needs no mark: the list under the chapter's closing heading."""
+    for cell in notebook.cells:
+        for heading in nodes(cell, "heading") if SUMMARY in cell.source else []:
+            below = heading.next_sibling
+            if heading.children[0].content == SUMMARY and below and below.type == "bullet_list":
+                return Slide(SUMMARY, [Part(rendered(below))])
+    raise MarkError(f'{name} has no list under a heading "{SUMMARY}"')
+
+
+def read_slides(notebook: Any, path: Path) -> list[Slide]:
+    slides: list[Slide] = []
+    for number, cell in enumerate(notebook.cells, 1):
+        try:
+            add_cell(slides, cell, path.parent)
+        except MarkError as error:
+            opening = cell.source.partition("\n")[0][:40]
+            raise MarkError(f"{path.name}, cell {number} ({opening}): {error}") from None
+    return [*slides, summary(notebook, path.name)]
