@@ -1,8 +1,6 @@
 """The built site, in a real browser that can reach nothing else."""
 
-import os
 import re
-import shutil
 from functools import partial
 from http.server import SimpleHTTPRequestHandler
 from urllib.parse import unquote, urldefrag, urlparse
@@ -11,26 +9,13 @@ import pytest
 from bs4 import BeautifulSoup
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import ROOT, Quiet, python, serving, unavailable
+from tests.book.building import build
+from tests.support import ROOT, Quiet, serving, unavailable
+from tools.pdf.printing import find_chromium
 
 pytestmark = pytest.mark.slow
 
 PAGES = re.findall(r"(?:file|root): (\S+)", (ROOT / "_toc.yml").read_text())
-BUILD = "from jupyter_book.cli.main import main; main()"
-
-
-def build(source, output, repository):
-    flags = ["--all", "--warningiserror", "--keep-going", "--quiet", "--path-output", output]
-    done = python(
-        "-c", BUILD, "build", source, *flags, env=os.environ | {"BOOK_REPOSITORY": repository}
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return output / "_build" / "html"
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    return build(ROOT, tmp_path_factory.mktemp("site"), "")
 
 
 class Handler(Quiet, SimpleHTTPRequestHandler):
@@ -45,9 +30,7 @@ def address(site):
 
 @pytest.fixture(scope="module")
 def browser():
-    names = [os.environ.get("CHROMIUM", "chromium"), "google-chrome", "chromium-browser"]
-    program = next(filter(None, map(shutil.which, names)), None)
-    if not program:
+    if not (program := find_chromium()):
         unavailable("needs Chromium or Chrome on PATH, or named by $CHROMIUM")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])

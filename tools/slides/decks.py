@@ -11,7 +11,7 @@ from tools.slides.parts import MARKDOWN, MarkError
 
 TEMPLATES = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
 TEMPLATES.filters["markdown"] = MARKDOWN.renderInline
-NARROW = 1.6  # a picture of less than this width over height is larger beside its text than above
+NARROW = 1.35  # a picture with less width over height than this stands beside its text
 
 
 def arranged(slide: Slide) -> tuple[str, str]:
@@ -27,7 +27,7 @@ def write_decks(paths: list[Path], site: Path, book: str) -> list[str]:
     """Returns a complaint for each chapter with a mark that does not fit."""
     folder, titles, complaints = site / "slides", {}, []
     folder.mkdir(parents=True, exist_ok=True)
-    colours = HtmlFormatter(style="friendly").get_token_style_defs(".code")
+    colours = HtmlFormatter(style="a11y-high-contrast-light").get_token_style_defs(".code")
     for path in paths:
         notebook, name = nbformat.read(path, as_version=4), f"{path.stem}.html"
         (folder / name).unlink(missing_ok=True)  # an old deck must not outlive its marks

@@ -77,7 +77,9 @@ def sentences(cell: Any) -> list[str]:
     for paragraph in nodes(cell, "paragraph"):
         prose = " ".join(paragraph.children[0].content.split())
         if not prose.startswith("!["):
-            found += SENTENCE_END.sub(lambda m: f"{m[0]}\n" if m["end"] else m[0], prose).split("\n")
+            found += SENTENCE_END.sub(lambda m: f"{m[0]}\n" if m["end"] else m[0], prose).split(
+                "\n"
+            )
     return [sentence.strip() for sentence in found]
 
 

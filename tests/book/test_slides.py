@@ -1,0 +1,98 @@
+"""Every deck in a real browser, opened from its file with no network."""
+
+import pytest
+from bs4 import BeautifulSoup, SoupStrainer
+from playwright.sync_api import expect
+
+from tests.book.test_site import PAGES
+from tests.book.test_site import browser as browser
+
+pytestmark = pytest.mark.slow
+
+DECKS = [name.removeprefix("notebooks/") for name in PAGES if name.startswith("notebooks/")]
+
+# Shows each slide in turn. Lists what sticks out of it, or is too small to read from afar.
+FAULTS = """() => Reveal.getSlides().flatMap((slide, index) => {
+  Reveal.slide(index);
+  const parts = slide.querySelectorAll("h1, h2, p, li, pre, table, .math.block, figure > *");
+  return [...parts].flatMap((part) => {
+    const frame = part.closest(".body, .frame").getBoundingClientRect();
+    const box = part.getBoundingClientRect();
+    const beyond = Math.max(
+      frame.left - box.left, box.right - frame.right,
+      frame.top - box.top, box.bottom - frame.bottom, part.scrollWidth - part.clientWidth,
+    );
+    const where = `slide ${index + 1}: ${part.tagName}`;
+    if (!box.height) return [`${where} is not shown`];
+    if (beyond > 2) return [`${where} overflows`];
+    return parseFloat(getComputedStyle(part).fontSize) < 17 ? [`${where} is tiny`] : [];
+  });
+})"""
+
+
+@pytest.fixture
+def page(browser, site):
+    """A tab that must end the test with no error, and no request for anything but the site."""
+    page, faults = browser.new_page(offline=True, viewport={"width": 1280, "height": 720}), []
+    inside = (site.as_uri(), "data:")
+    page.on("request", lambda asked: asked.url.startswith(inside) or faults.append(asked.url))
+    page.on("requestfailed", lambda asked: faults.append(f"failed: {asked.url}"))
+    page.on("pageerror", lambda error: faults.append(f"script error: {error}"))
+    page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+    yield page
+    page.close()
+    assert faults == []
+
+
+def wait_for_deck(page):
+    ready = "window.Reveal?.isReady() && !document.querySelector('.chart:not(.drawn)')"
+    page.wait_for_function(ready, timeout=60_000, polling=100)
+
+
+def open_deck(page, site, name):
+    page.goto((site / "slides" / f"{name}.html").as_uri())
+    wait_for_deck(page)
+
+
+@pytest.mark.parametrize("name", DECKS)
+def test_a_deck_is_whole_and_every_slide_fits(page, site, name):
+    open_deck(page, site, name)
+    assert page.evaluate("Reveal.getTotalSlides()") >= 10
+    assert page.evaluate(FAULTS) == []
+    broken = ".katex-error, .katex [style*='#cc0000'], .math:not(:has(.katex))"
+    assert page.locator(f"{broken}, .chart:not(:has(svg .role-mark > *))").count() == 0
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth && image.alt)")
+
+
+def test_the_check_notices_a_slide_that_overflows(page, site):
+    open_deck(page, site, "fast-kernels")
+    page.locator(".body p").first.evaluate("p => p.append(' word'.repeat(300))")
+    page.locator(".body pre").last.evaluate("pre => pre.append('x'.repeat(200))")
+    assert {"P overflows", "PRE overflows"} <= {f.split(": ")[1] for f in page.evaluate(FAULTS)}
+
+
+def test_a_slider_changes_its_chart_and_gives_the_keys_back(page, site):
+    open_deck(page, site, "04-attention")
+    index = page.evaluate("Reveal.getSlides().findIndex(s => s.querySelector('[type=range]'))")
+    page.evaluate("index => Reveal.slide(index)", index)
+    drawing = page.locator(".present .chart svg")
+    before = drawing.inner_html()
+    page.locator(".present [type=range]").click(position={"x": 3, "y": 5})
+    expect(drawing).not_to_have_js_property("innerHTML", before)
+    page.keyboard.press("ArrowRight")
+    assert page.evaluate("Reveal.getIndices().h") == index + 1
+
+
+def links(path, selector):
+    found = BeautifulSoup(path.read_bytes(), "lxml", parse_only=SoupStrainer("a")).select(selector)
+    return [(path.parent / link["href"]).resolve() for link in found]
+
+
+def test_chapters_decks_and_the_index_link_to_each_other(site):
+    index = site / "slides" / "index.html"
+    decks = [site / "slides" / f"{name}.html" for name in DECKS]
+    assert links(index, "a") == [site / "index.html", *decks]
+    for deck in decks:
+        chapter = site / "notebooks" / deck.name
+        assert links(chapter, "a.slides") == [deck]
+        assert links(deck, "a") == [chapter, index]
