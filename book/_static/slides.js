@@ -31,8 +31,9 @@ async function start() {
   await document.fonts.ready;
   document.querySelectorAll(".frame:not(.cover)").forEach(fit);
   document.body.classList.remove("measuring");
-  // A slider that kept the focus would take the arrow keys from the deck.
+  // A slider or a menu that kept the focus would take the arrow keys from the deck.
   addEventListener("pointerup", (event) => event.target.type === "range" && event.target.blur());
+  addEventListener("change", (event) => event.target.matches("select") && event.target.blur());
   await Reveal.initialize({
     width: 1280,
     height: 720,

@@ -30,28 +30,31 @@ FAULTS = """() => Reveal.getSlides().flatMap((slide, index) => {
 })"""
 
 
-@pytest.fixture
-def page(browser, site):
-    """A tab that must end the test with no error, and no request for anything but the site."""
+@pytest.fixture(scope="module")
+def tab(browser, site):
+    """One tab for all decks, with a list of its errors and its requests to outside the site."""
     page, faults = browser.new_page(offline=True, viewport={"width": 1280, "height": 720}), []
     inside = (site.as_uri(), "data:")
     page.on("request", lambda asked: asked.url.startswith(inside) or faults.append(asked.url))
     page.on("requestfailed", lambda asked: faults.append(f"failed: {asked.url}"))
     page.on("pageerror", lambda error: faults.append(f"script error: {error}"))
     page.on("console", lambda line: line.type == "error" and faults.append(line.text))
-    yield page
+    yield page, faults
     page.close()
+
+
+@pytest.fixture
+def page(tab):
+    page, faults = tab
+    faults.clear()
+    yield page
     assert faults == []
-
-
-def wait_for_deck(page):
-    ready = "window.Reveal?.isReady() && !document.querySelector('.chart:not(.drawn)')"
-    page.wait_for_function(ready, timeout=60_000, polling=100)
 
 
 def open_deck(page, site, name):
     page.goto((site / "slides" / f"{name}.html").as_uri())
-    wait_for_deck(page)
+    ready = "window.Reveal?.isReady() && !document.querySelector('.chart:not(.drawn)')"
+    page.wait_for_function(ready, timeout=60_000, polling=100)
 
 
 @pytest.mark.parametrize("name", DECKS)

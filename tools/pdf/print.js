@@ -24,6 +24,15 @@ function charactersWithoutFont() {
   return [...unusual].filter((character) => drawn(character) === box).join("");
 }
 
+// A line may break after a formula, which would leave its full stop to begin the next.
+function keepPunctuation(math) {
+  const [marks] = math.nextSibling?.data?.match(/^[.,;:?)]+/) ?? [];
+  if (!marks) return;
+  math.nextSibling.deleteData(0, marks.length);
+  math.append(marks);
+  math.style.whiteSpace = "nowrap";
+}
+
 // Returns what would be wrong on paper.
 async function prepare() {
   const faults = [];
@@ -32,6 +41,7 @@ async function prepare() {
     const tex = math.textContent.trim().slice(2, -2); // Sphinx wraps it in \( \) or \[ \]
     try {
       katex.render(tex, math, { displayMode: math.matches("div"), output: "html" });
+      keepPunctuation(math);
     } catch (error) {
       faults.push(error.message);
     }
