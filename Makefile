@@ -6,7 +6,7 @@ BIN := .venv/bin
 BOOK_REPOSITORY ?=
 export BOOK_REPOSITORY
 
-.PHONY: run test check lint book sync notebooks diagrams
+.PHONY: run test check lint book pdf sync notebooks diagrams
 
 run: book
 	$(BIN)/python -m tools.quickstart
@@ -26,6 +26,9 @@ lint: .venv/installed
 book: .venv/installed
 	$(BIN)/jupyter-book build . --all --warningiserror --keep-going --quiet
 	@echo "The book is built. Open file://$(CURDIR)/_build/html/index.html"
+
+pdf: book
+	$(BIN)/python -m tools.pdf
 
 sync: .venv/installed
 	$(BIN)/python -m tools.sync

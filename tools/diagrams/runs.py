@@ -12,7 +12,7 @@ def chunked_loss() -> Canvas:
     canvas.box(310, 140, 310, 156, dashed=True)
     canvas.text(310, 44, "exists for one chunk, then is discarded", size=13)
     canvas.arrow((118, 122), (170, 122))
-    canvas.box(235, 122, 130, 50, "logits\n(256, vocab_size)", "purple", size=13)
+    canvas.box(235, 122, 130, 50, "logits\n(512, vocab_size)", "purple", size=13)
     canvas.arrow((300, 112), (328, 96), (350, 96))
     canvas.box(400, 96, 100, 36, "loss", size=13)
     canvas.arrow((235, 147), (235, 180), (290, 180))
