@@ -1,0 +1,1 @@
+"""Release and grade the assignments. book/assignments.md is the manual."""
