@@ -35,9 +35,9 @@ def code(assignment: Assignment, cell: Cell) -> str:
     if cell.kind != "test":
         return f"{label(assignment, cell)}\n{cell.text}"
     lines = textwrap.wrap(" ".join(cell.uses), 80)
-    uses = "".join(f'\n    "{line} "' for line in lines) + "\n"
-    if len(lines) < 2:
-        uses = f'uses="{lines[0]}"' if lines else ""
+    uses = 'uses="' + ' "\n    "'.join(lines) + '"' if lines else ""
+    if len(lines) > 1:
+        uses = f"\n    {uses}\n"
     test = TEST.format(uses=uses, name=cell.name, body=textwrap.indent(cell.text, "    "))
     return f"{label(assignment, cell)} ({cell.marks} mark{'s' * (cell.marks > 1)})\n{test}"
 
