@@ -58,7 +58,6 @@ def task_marks(row):
 def test_one_command_marks_a_folder_from_colab(tmp_path, monkeypatch):
     folder, fourth = tmp_path / "week 1", BY_NAME["04"]
     looping = filled_in(FIRST, causal_mask=ENDLESS.format(name="causal_mask"))
-    cell_of(looping, "answer-attention").source = "import os\nattention = lambda *a: os._exit(0)"
     hand_in(folder, "Ada Byron/Copy of 01-attention (1).ipynb", looping)
     hand_in(folder, "bo_123_456_untitled.ipynb", as_colab_saves(half_right(), True), "utf-8-sig")
     hand_in(folder, "“01-attention”的副本.ipynb", filled_in(fourth, blank(fourth, "王小明")))
@@ -74,9 +73,9 @@ def test_one_command_marks_a_folder_from_colab(tmp_path, monkeypatch):
     monkeypatch.setattr(kernel.Kernel, "run", hurry)
     loop, half, right = graded(folder, tmp_path / "marks.csv", "--timeout", "200").values()
     assert set(limits) == {200, kernel.START_SECONDS}
-    assert task_marks(loop) == marks_of(FIRST) | {"causal_mask": 0, "attention": 0}
-    assert (loop["student"], loop["marks"], loop["out of"]) == ("Ada Byron", "13", "20")
-    assert loop["notes"] == "causal_mask: did not finish in 2 seconds. attention: crashed Python."
+    assert task_marks(loop) == marks_of(FIRST) | {"causal_mask": 0}
+    assert (loop["student"], loop["marks"], loop["out of"]) == ("Ada Byron", "18", "20")
+    assert loop["notes"] == "causal_mask: did not finish in 2 seconds."
     assert (task_marks(half), half["marks"]) == (HALF_MARKS, "8")
     assert "ready-made" in half["notes"]
     assert "packed_positions: no answer." in half["notes"]
@@ -209,12 +208,13 @@ def test_honest_untidiness_costs_nothing(tmp_path):
 def test_a_kernel_survives_whatever_one_cell_does(monkeypatch):
     wait = "import time\nwhile True:\n  try: print('.' * 999); time.sleep(0.01)\n  except {}"
     cases = [
-        ("kept = 1\n" + wait.format("OSError: pass"), "did not finish"),
+        (wait.format("OSError: pass"), "did not finish"),
         (wait.format("KeyboardInterrupt: break"), "did not finish"),  # it then ends with no error
         ("input()", "StdinNotImplementedError"),
         ("import sys; sys.exit(0)", "SystemExit"),
         (wait.format("BaseException: pass"), "did not finish"),
         ("exit()", "called exit()"),
+        ("import os; os._exit(0)", "crashed Python"),
         ("import time; hoard = b'x' * 300_000_000; time.sleep(200)", "GB of memory"),
     ]
     steps = [Step("given", "start", "ready = True"), Step("own", "first", "first = 1")]
@@ -227,7 +227,7 @@ def test_a_kernel_survives_whatever_one_cell_does(monkeypatch):
     )
     problems = run_steps(steps, 200)
     assert all(want in found for (_, want), found in zip(cases, problems[2::2], strict=True))
-    assert problems[1::2] == [""] * 8
+    assert problems[1::2] == [""] * (len(cases) + 1)
 
 
 @pytest.mark.slow

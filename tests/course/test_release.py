@@ -28,7 +28,13 @@ from tools.course.release import published_at
 from tools.course.source import COURSE, read_assignment
 from transformer.errors import InputError
 
+pytestmark = pytest.mark.filterwarnings("ignore:Object of type <Submitted")  # nbgrader's own
+
 FIRST = BY_NAME["01"]
+# No assignment draws, and loading the chart libraries would take a third of each run.
+NO_PLOTS = (
+    "import sys, types\nsys.modules['transformer.chapter'] = types.SimpleNamespace(begin=int)"
+)
 MANUAL = (ROOT / "book" / "assignments.md").read_text(encoding="utf-8")
 
 
@@ -59,7 +65,8 @@ def nbgrader_marks(folder, student, assignment, notebook, **execute):
     (place := folder / "submitted" / student / assignment.name).mkdir(parents=True)
     nbformat.write(notebook, place / f"{assignment.name}.ipynb")
     config = PyFileConfigLoader("nbgrader_config.py", str(folder)).load_config()
-    config.merge(Config(Execute={"timeout": 600} | execute))  # a busy machine must not time out
+    patient = {"timeout": 600, "startup_timeout": 600}  # a busy machine must not time out
+    config.merge(Config(Execute=patient | {"shutdown_kernel": "immediate"} | execute))
     course = CourseDirectory(config=config, root=str(folder))
     course.assignment_id, course.student_id = assignment.name, student
     Autograde(coursedir=course, config=config).start()
@@ -74,6 +81,7 @@ def nbgrader_marks(folder, student, assignment, notebook, **execute):
 @pytest.mark.parametrize("assignment", ASSIGNMENTS, ids=lambda a: a.name)
 def test_nbgrader_gives_full_marks_to_the_solutions_and_none_to_a_blank(released, assignment):
     full, blank = marks_of(assignment), version(released, "release", assignment)
+    blank.cells.insert(0, nbformat.v4.new_code_cell(NO_PLOTS))
     assert nbgrader_marks(released, "blank", assignment, blank) == dict.fromkeys(full, 0)
     assert nbgrader_marks(released, "right", assignment, filled_in(assignment, blank)) == full
 
@@ -91,7 +99,7 @@ def test_under_nbgrader_an_endless_loop_costs_only_its_own_marks(released):
     del notebook.cells[-2]  # the demonstration, which would wait for the loop again
 
     def seconds(cell):
-        return 3 if "test: causal_mask" in cell.source else 600
+        return 5 if "test: causal_mask" in cell.source else 600
 
     marks = nbgrader_marks(released, "loop", FIRST, notebook, timeout_func=seconds)
     assert marks == marks_of(FIRST) | {"causal_mask": 0}

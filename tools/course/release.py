@@ -23,7 +23,7 @@ c = get_config()  # noqa: F821
 c.CourseDirectory.course_id = "transformer"
 c.Execute.timeout = 60  # seconds for each cell
 """
-GITHUB = re.compile(r"(?:https://|ssh://|git@).*?github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?")
+GITHUB = re.compile(r"(?:\w+://)?(?:[^/@]+@)?github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?")
 
 
 def git(clone: Path, *arguments: str) -> str:
