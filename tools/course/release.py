@@ -84,7 +84,10 @@ def generate(folder: Path, name: str) -> None:
     try:
         GenerateAssignment(coursedir=course, force=True, log=log).start()
     except NbGraderException as error:
-        raise InputError(f"nbgrader cannot release {name}: {errors.cause or error}") from None
+        raise InputError(
+            f"nbgrader cannot release {name}: {errors.cause or error}.\n"
+            "Undo the change, or release into a new folder with --out."
+        ) from None
 
 
 def release(assignments: list[Assignment], folder: Path, address: str, commit: str) -> None:
