@@ -6,17 +6,26 @@ BIN := .venv/bin
 BOOK_REPOSITORY ?=
 export BOOK_REPOSITORY
 
-.PHONY: run test check lint book pdf sync notebooks diagrams
+# `make grade SUBMISSIONS=FOLDER` runs students' code: see book/assignments.md.
+SUBMISSIONS ?=
+MARKS ?= marks.csv
+export SUBMISSIONS MARKS
+
+# The tests are mostly Python, so two processes of one thread beat one process of two.
+JOBS ?= 2
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n $(JOBS) --dist loadfile
+
+.PHONY: run test check lint book pdf course grade sync notebooks diagrams
 
 run: book
 	$(BIN)/python -m tools.quickstart
 
 test: lint
-	$(BIN)/python -m pytest
-	$(BIN)/python -m pytest --nbval --nbval-current-env notebooks
+	$(PYTEST)
+	$(PYTEST) --nbval --nbval-current-env notebooks
 
 check: lint
-	$(BIN)/python -m pytest -q -m "not slow"
+	$(PYTEST) -q -m "not slow"
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -29,6 +38,12 @@ book: .venv/installed
 
 pdf: book
 	$(BIN)/python -m tools.pdf
+
+course: .venv/installed
+	$(BIN)/python -m tools.course release
+
+grade: .venv/installed
+	$(BIN)/python -m tools.course grade "$$SUBMISSIONS" --out "$$MARKS"
 
 sync: .venv/installed
 	$(BIN)/python -m tools.sync

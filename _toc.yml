@@ -41,6 +41,11 @@ parts:
       - file: notebooks/small-corpus
       - file: book/glossary
       - file: book/paper-map
+  - caption: Teaching
+    chapters:
+      - file: book/teaching
+      - file: book/assignments
+      - file: book/project
   - caption: Manual
     chapters:
       - file: book/command
