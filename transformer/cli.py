@@ -127,7 +127,11 @@ def run_plot(args: argparse.Namespace) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
-    args = build_parser().parse_args(arguments)
+    return execute(build_parser().parse_args(arguments))
+
+
+def execute(args: argparse.Namespace) -> int:
+    """Call `args.run`, and turn a user's mistake into a short message and an exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # UTF-8 out, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8")
     log, handler = logging.getLogger("transformer"), logging.StreamHandler()

@@ -12,8 +12,9 @@ from transformer.training.recipe_file import (
 
 @pytest.mark.parametrize("name", built_in_recipes())
 def test_a_recipe_survives_being_written_out(tmp_path, name):
-    (tmp_path / "r.toml").write_text(to_toml(load_recipe(name)))
-    assert load_recipe(tmp_path / "r.toml") == load_recipe(name)
+    recipe = load_recipe(name, {"data.train": ["a", "b"]} if name.startswith("wsj") else {})
+    (tmp_path / "r.toml").write_text(to_toml(recipe))
+    assert load_recipe(tmp_path / "r.toml") == recipe
 
 
 def test_a_file_saved_by_notepad_finds_data_beside_itself_and_has_the_papers_defaults(tmp_path):
