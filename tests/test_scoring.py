@@ -49,3 +49,33 @@ def test_unequal_counts_are_both_named(command, tmp_path):
 
 def test_chinese_gets_its_own_tokeniser():
     assert "tok:zh" in score(["一只狗在跑"], ["一只狗在跑"], language="zh-CN").signature
+
+
+@pytest.mark.parametrize(
+    ("text", "tokeniser"),
+    [
+        ("汤姆用iPhone给Mary打了一个很长的电话。", "zh"),
+        ("犬が海岸を走っている。", "char"),
+        ("สุนัขวิ่งบนชายหาด", "char"),
+        ("개가 해변을 달린다.", "13a"),
+        ("Das Zeichen 犬 heißt Hund.", "13a"),
+    ],
+)
+def test_a_language_that_nobody_names_is_known_by_its_script(text, tokeniser):
+    assert f"tok:{tokeniser}|" in score([text], [text]).signature
+    assert "tok:intl|" in score([text], [text], tokenize="intl").signature
+
+
+def test_mecab_is_asked_for_by_name_where_it_is_missing(monkeypatch):
+    monkeypatch.setattr("transformer.scoring.find_spec", lambda name: None)
+    with pytest.raises(InputError, match=r"sacrebleu\[ja\]"):
+        score(["犬"], ["犬"], tokenize="ja-mecab")
+
+
+def test_our_output_matches_a_reference_from_windows(command, tmp_path):
+    (tmp_path / "out").write_text("\n".join(REFERENCES) + "\n\n", encoding="utf-8")
+    (tmp_path / "ref").write_bytes("\r\n".join([*REFERENCES, "", ""]).encode("cp1252"))
+    arguments = "score", tmp_path / "out", tmp_path / "ref", "--json"
+    assert "ref, line 2" in command.refuses(*arguments)
+    result = json.loads(command.succeeds(*arguments, "--encoding", "cp1252").out)
+    assert (result["bleu"], result["sentences"]) == (100, 3)

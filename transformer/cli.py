@@ -7,17 +7,19 @@ import logging
 import os
 import sys
 from collections.abc import Iterator, Sequence
+from functools import partial
 from importlib.util import find_spec
-from itertools import islice
+from itertools import chain
 from pathlib import Path
 from typing import NoReturn, cast
 
 from transformer import __version__
-from transformer.data.text import decode_lines, iter_lines, iter_pairs
+from transformer.data.chunks import has_more, in_chunks
+from transformer.data.text import decode_lines, iter_lines, scored_pairs
 from transformer.errors import InputError, Interrupted
 from transformer.scoring import TOKENIZERS, score
 
-LINES_AT_ONCE = 2000  # enough to sort into batches of like length, in bounded memory
+ENCODING = "for text that is not in Unicode, such as cp1252 or gb18030"
 
 
 class Parser(argparse.ArgumentParser):
@@ -32,12 +34,17 @@ def build_parser() -> Parser:
 
     # No abbreviations: a flag added later must not change what an old command means.
     train = commands.add_parser("train", help="train a model, or resume", allow_abbrev=False)
-    train.set_defaults(run=run_train)
+    train.set_defaults(run=run_train, refuse=train.error)
     add = train.add_argument
-    add("recipe", metavar="RECIPE", help="a built-in name, such as toy, or a TOML file")
+    recipe = add("recipe", metavar="RECIPE", help="a built-in name, such as toy, or a TOML file")
+    recipe.required = False  # see reclaim_recipe
     add("--out", required=True, metavar="DIR", help="the run's folder; name it again to resume")
-    add("--train", nargs=2, metavar=("SRC", "TGT"), help="your own files, one sentence a line")
-    add("--valid", nargs=2, metavar=("SRC", "TGT"), help="default: hold out some training pairs")
+    add("--train", nargs="+", metavar="FILE",
+        help="one TSV, CSV, JSON Lines or parquet file, or a source and a target file")  # fmt: skip
+    add("--valid", nargs="+", metavar="FILE", help="likewise; default: hold out training pairs")
+    add("--columns", nargs="+", metavar="COLUMN", help="source and target, such as: en de, or 2 4")
+    add("--encoding", metavar="NAME", help=ENCODING)
+    add("--init", metavar="DIR", help="fine-tune this model; `bundled` is the English-German one")
     add("--steps", type=int, metavar="N", help="stop after this many updates in all")
     add("--set", nargs="+", action="extend", default=[], metavar="SECTION.KEY=VALUE",
         help="change recipe settings")  # fmt: skip
@@ -51,6 +58,7 @@ def build_parser() -> Parser:
     add("--alpha", type=float, default=0.6, help="length penalty (default: 0.6)")
     add("--n-best", type=int, metavar="N", help="print N rows a line: number, score and text")
     add("--device", default="auto", help="auto, cpu, cuda, cuda:1 or mps (default: auto)")
+    add("--encoding", metavar="NAME", help=ENCODING)
 
     scoring = commands.add_parser("score", help="compute BLEU and chrF", allow_abbrev=False)
     scoring.set_defaults(run=run_score)
@@ -58,9 +66,14 @@ def build_parser() -> Parser:
     add("hypotheses", metavar="HYPOTHESES", help="the translations, as plain text")
     add("references", metavar="REFERENCES", help="one reference for each")
     add("--language", default="de", help="the language of both files (default: de)")
-    add("--tokenize", choices=TOKENIZERS, help="default: 13a, or what the language needs")
+    add("--tokenize", choices=TOKENIZERS, help="default: 13a, or what the text needs")
     add("--paper", action="store_true", help="compute BLEU as the paper did")
     add("--json", action="store_true", help="print one JSON object")
+    add("--encoding", metavar="NAME", help=ENCODING)
+
+    printing = commands.add_parser("recipe", help="print a recipe to edit", allow_abbrev=False)
+    printing.set_defaults(run=run_recipe)
+    printing.add_argument("name", nargs="?", metavar="NAME", help="default: list the built-in ones")
 
     plot = commands.add_parser("plot", help="draw a run's curves", allow_abbrev=False)
     plot.set_defaults(run=run_plot)
@@ -69,26 +82,46 @@ def build_parser() -> Parser:
     return parser
 
 
+def reclaim_recipe(args: argparse.Namespace) -> str:
+    """In `--train A B RECIPE`, argparse gives all three to --train."""
+    for words in (args.train, args.valid, args.columns):
+        if len(words or []) == 3:
+            return words.pop()
+    return args.refuse("RECIPE is required. Name it first: transformer train RECIPE --out DIR")
+
+
 def run_train(args: argparse.Namespace) -> None:
+    recipe = reclaim_recipe(args) if args.recipe is None else args.recipe
     from transformer.training.evaluation import describe
     from transformer.training.recipe_file import load_recipe, parse_changes
     from transformer.training.run import train
 
     flags = {"data.train": args.train, "data.valid": args.valid, "training.steps": args.steps}
+    flags |= {"data.columns": args.columns, "data.encoding": args.encoding}
+    flags |= {"training.init": args.init}
     changes = parse_changes(args.set) | {k: v for k, v in flags.items() if v is not None}
-    results = train(load_recipe(args.recipe, changes), args.out)
+    results = train(load_recipe(recipe, changes), args.out)
     if os.environ.get("RANK", "0") == "0":  # under torchrun, one rank speaks for all
         print(describe(results))
 
 
+def run_recipe(args: argparse.Namespace) -> None:
+    from transformer.training.recipe_template import catalogue, template
+
+    print(catalogue() if args.name is None else template(args.name))
+
+
 def run_translate(args: argparse.Namespace) -> None:
+    chunks = input_chunks(args.file, args.encoding)
+    if args.file not in (None, "-"):  # a file that cannot be read is refused before torch loads
+        chunks = chain([next(chunks)], chunks)
     from transformer.translator import Translator, check_search
 
     n = 1 if args.n_best is None else args.n_best
     check_search(args.beam, args.alpha, n)
     translator = Translator.load(args.model, args.device)
     done = 0
-    for lines in input_chunks(args.file):
+    for lines in chunks:
         for number, best in enumerate(translator.n_best(lines, n, args.beam, args.alpha), done + 1):
             for text, value in best:
                 print(text if args.n_best is None else f"{number}\t{value:.4f}\t{text}")
@@ -96,19 +129,18 @@ def run_translate(args: argparse.Namespace) -> None:
         done += len(lines)
 
 
-def input_chunks(file: str | None) -> Iterator[list[str]]:
-    """Lines in large chunks or, for someone who is typing, one by one."""
-    if file in (None, "-"):
-        lines = decode_lines(cast(io.BufferedReader, sys.stdin.buffer), "The input")
-        size = 1 if sys.stdin.isatty() else LINES_AT_ONCE
+def input_chunks(file: str | None, encoding: str | None = None) -> Iterator[list[str]]:
+    """Lines in large chunks or, for someone who waits for each answer, one by one."""
+    if file not in (None, "-"):
+        yield from in_chunks(iter_lines(str(file), encoding))
     else:
-        lines, size = iter_lines(str(file)), LINES_AT_ONCE
-    while chunk := list(islice(lines, size)):
-        yield chunk
+        lines = decode_lines(cast(io.BufferedReader, sys.stdin.buffer), "The input", encoding)
+        yield from in_chunks(lines, partial(has_more, sys.stdin))
 
 
 def run_score(args: argparse.Namespace) -> None:
-    hypotheses, references = zip(*iter_pairs(args.hypotheses, args.references), strict=True)
+    pairs = scored_pairs(args.hypotheses, args.references, args.encoding)
+    hypotheses, references = zip(*pairs, strict=True)
     result = score(
         hypotheses, references, language=args.language, tokenize=args.tokenize, paper=args.paper
     )
@@ -133,13 +165,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def execute(args: argparse.Namespace) -> int:
     """Call `args.run`, and turn a user's mistake into a short message and an exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # UTF-8 out, whatever the locale
-        sys.stdout.reconfigure(encoding="utf-8")
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    if isinstance(sys.stderr, io.TextIOWrapper) and sys.stderr.encoding == "ascii":  # LANG=C
+        sys.stderr.reconfigure(encoding="utf-8", errors="surrogateescape")
     log, handler = logging.getLogger("transformer"), logging.StreamHandler()
     level = log.level
     log.setLevel(logging.INFO)
     log.addHandler(handler)
     try:
         args.run(args)
+        sys.stdout.flush()  # here, where a closed pipe is caught
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, OSError) as error:

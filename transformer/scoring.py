@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from importlib.util import find_spec
 from typing import NamedTuple
 
 from transformer.errors import InputError
 
-TOKENIZERS = ("13a", "intl", "zh", "char", "none")  # sacreBLEU's that need nothing downloaded
+TOKENIZERS = ("13a", "intl", "zh", "char", "none", "ja-mecab")  # sacreBLEU's that download nothing
 WITHOUT_SPACES = {"zh": "zh", "ja": "char", "th": "char"}
+HAN = re.compile("[\u3400-\u9fff\U00020000-\U0003ffff]")
+KANA = re.compile("[\u3041-\u30fa\uff66-\uff9d]")
+SOUTH_EAST_ASIAN = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")  # Thai to Khmer
 ASCII_QUOTES = str.maketrans(dict.fromkeys("„“”«»", '"') | dict.fromkeys("‚‘’", "'"))
 
 
@@ -35,6 +39,24 @@ def paper_tokens(lines: Sequence[str], language: str) -> list[str]:
     return [re.sub(r"(\S)-(\S)", r"\1 ##AT##-##AT## \2", line) for line in tokenised]
 
 
+def fitting_tokenizer(language: str, references: Sequence[str]) -> str:
+    """By the language or else by the script, since 13a takes a Chinese clause for one word."""
+    if language in WITHOUT_SPACES:
+        return WITHOUT_SPACES[language]
+    text = "".join(references)
+    han, kana, others = (len(script.findall(text)) for script in (HAN, KANA, SOUTH_EAST_ASIAN))
+    if 3 * (han + kana + others) <= sum(map(str.isalpha, text)):
+        return "13a"
+    return "zh" if han > 10 * (kana + others) else "char"
+
+
+def check_tokenizer(tokenize: str | None) -> None:
+    if tokenize not in (None, *TOKENIZERS):
+        raise InputError(f"tokenize must be one of {', '.join(TOKENIZERS)}, not {tokenize!r}.")
+    if tokenize == "ja-mecab" and not (find_spec("MeCab") and find_spec("ipadic")):
+        raise InputError('ja-mecab needs a dictionary. Run: pip install "sacrebleu[ja]"')
+
+
 def score(
     hypotheses: Sequence[str],
     references: Sequence[str],
@@ -53,8 +75,7 @@ def score(
             f"Cannot score {len(hypotheses):,} translations against {len(references):,} "
             "references. They must match line by line."
         )
-    if tokenize not in (None, *TOKENIZERS):
-        raise InputError(f"tokenize must be one of {', '.join(TOKENIZERS)}, not {tokenize!r}.")
+    check_tokenizer(tokenize)
     if paper and tokenize:
         raise InputError("The paper's BLEU has its own tokeniser: ask for paper or for tokenize.")
     chrf = CHRF().corpus_score(hypotheses, [references]).score
@@ -64,7 +85,7 @@ def score(
         references = paper_tokens(references, language)
         tokenize = "none"
     metric = BLEU(
-        tokenize=tokenize or WITHOUT_SPACES.get(language, "13a"), force=tokenize == "none"
+        tokenize=tokenize or fitting_tokenizer(language, references), force=tokenize == "none"
     )
     bleu = metric.corpus_score(hypotheses, [references]).score
     signature = str(metric.get_signature())

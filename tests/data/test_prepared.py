@@ -56,3 +56,15 @@ def test_a_cut_file_is_noticed(tmp_path):
     (tmp_path / "target.ids").write_bytes((tmp_path / "target.ids").read_bytes()[:-2])
     with pytest.raises(InputError, match="target files are cut short"):
         open_prepared(tmp_path)
+
+
+def test_repeats_of_a_held_out_pair_are_counted_so_that_the_numbers_add_up(tmp_path):
+    held = len(prepared(tmp_path, PAIRS * 3).held_out["valid"])
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert summary["dropped"] == {"the same as a pair that is held out": 2 * held}
+    assert summary["pairs"] + 3 * held == 300
+
+
+def test_whole_pages_on_each_line_are_explained(tmp_path):
+    with pytest.raises(InputError, match="one sentence on each"):
+        prepared(tmp_path, [("a " * 3000, "b " * 3000)], PAIRS[:1])

@@ -1,11 +1,17 @@
+import re
+import tomllib
+
 import pytest
 
 from transformer import InputError
 from transformer.training.recipe_file import (
+    BUILT_IN,
+    KEYS,
     built_in_recipes,
     differences,
     load_recipe,
     parse_changes,
+    read_values,
     to_toml,
 )
 
@@ -49,12 +55,22 @@ def test_steps_leave_the_decay_alone_and_with_the_machine_make_no_other_run():
         ("steps = 5", "Did you mean training.steps"),
         ("[model]\nvocab_size = 5", "Did you mean vocabulary.size"),
         ("[model]\nlayers = 2", "names no data"),
-        ('[data]\ntrain = "a"', "list of files"),
+        ("[data]\ntrain = 5", "list of files"),
+        ('[data]\ntrain = ["my", "own", "file"]', "not 3 files"),
+        ('[data]\ntrain = ["C:\\Users\\me.tsv"]', "line 2.*\n.*write / for"),
+        ('[data]\ntrain = ["data\\train.tsv"]', "write / for"),
+        ("[data]\ntrain = [“a.tsv”]", "straight quote"),
+        ("[model]\nlayers\u00a0= 2", "no-break"),
+        ('[data]\ntrain = ["a"，"b"]', "full-width"),
+        ('[data]\ntrain = ["a", "b"]\ncolumns = [1, 2]', "chooses from a table"),
+        ('[data]\ntrain = "a"\ncolumns = "en"', "two names or numbers"),
+        ('[data]\ntrain = "a"\nencoding = "old"', "no encoding 'old'"),
+        pytest.param("A dog.\n" * 20_000, "give it to --train", id="a corpus"),
         ("format_version = 99", "Upgrade"),
     ],
 )
 def test_a_bad_recipe_file_is_explained(tmp_path, text, cause):
-    (tmp_path / "r.toml").write_text(text)
+    (tmp_path / "r.toml").write_text(text, encoding="utf-8")
     with pytest.raises(InputError, match=cause):
         load_recipe(tmp_path / "r.toml")
 
@@ -64,3 +80,54 @@ def test_a_recipe_for_files_keeps_its_languages_and_finds_its_data_folder(tmp_pa
     recipe = load_recipe(tmp_path / "r.toml", {"data.train": ["a.en", "b.txt"]})
     assert (recipe.data.source, recipe.data.target) == ("en", "zh")
     assert recipe.machine.data_folder == str(tmp_path / "ids")
+
+
+@pytest.mark.parametrize("name", built_in_recipes())
+def test_a_printed_recipe_is_the_built_in_one(command, tmp_path, name):
+    printed = command.succeeds("recipe", name).out
+    (tmp_path / "mine.toml").write_text(printed, encoding="utf-16")  # as PowerShell's > does
+    assert read_values(tmp_path / "mine.toml") == read_values(BUILT_IN / f"{name}.toml")
+
+
+def test_a_printed_recipe_explains_every_key_and_its_true_default(command, tmp_path):
+    printed = command.succeeds("recipe", "toy").out
+    switched_on = re.sub(r"^# (?=\w+ = .*  # \w)", "", printed, flags=re.M)
+    tables = tomllib.loads(switched_on)
+    assert {f"{section}.{key}" for section in tables for key in tables[section]} == set(KEYS)
+    (tmp_path / "r.toml").write_text(re.sub(".*# example: .*", "", switched_on), encoding="utf-8")
+    assert load_recipe(tmp_path / "r.toml") == load_recipe("toy")
+
+
+def test_the_recipes_are_listed(command):
+    listed = command.succeeds("recipe").out.splitlines()
+    assert [line.split()[0] for line in listed] == built_in_recipes()
+    assert "multi30k-quick" in command.refuses("recipe", "quick")
+
+
+def test_a_recipe_in_an_old_encoding_finds_a_file_whose_accent_is_decomposed(tmp_path):
+    (corpus := tmp_path / "cafe\u0301.tsv").touch()
+    (tmp_path / "r.toml").write_bytes(
+        '[data]\ntrain = "café.tsv"\ncolumns = [2, 4]'.encode("cp1252")
+    )
+    with pytest.raises(InputError, match="line 2.*--encoding"):
+        load_recipe(tmp_path / "r.toml")
+    data = load_recipe(tmp_path / "r.toml", {"data.encoding": "cp1252"}).data
+    assert corpus.samefile(*data.train)
+    assert data.columns == ("2", "4")
+
+
+@pytest.mark.parametrize(
+    ("header", "changes", "languages"),
+    [
+        ("de,en", {}, ("en", "de")),  # as the hub sorts them, under an English-German recipe
+        ("de,en", {"data.columns": "de,en"}, ("de", "en")),
+        ("en,de", {"data.source": "de"}, ("de", "en")),
+        ("de,en", {"training.init": "someone's model"}, ("de", "en")),
+        ("Chinese,English", {}, ("zh", "en")),
+        ("source,target", {}, ("", "")),
+    ],
+)
+def test_a_tables_header_names_the_languages(tmp_path, header, changes, languages):
+    (tmp_path / "t.csv").write_text(f"{header}\nOne.,Two.\n")
+    data = load_recipe("toy", {"data.train": tmp_path / "t.csv"} | changes).data
+    assert (data.source, data.target) == languages

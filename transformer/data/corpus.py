@@ -1,15 +1,18 @@
 """The corpora that a recipe can name, behind one face."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from transformer.data.multi30k import multi30k, multi30k_file
+from transformer.data.table import Table, check_rereadable
 from transformer.data.text import Pair, iter_pairs
 from transformer.data.toy import toy_corpus
 from transformer.data.wmt14 import find_shards, read_shards
 from transformer.errors import InputError
 from transformer.files import sha256
+
+OWN_NAMES = ("pairs held out from training", "")
 
 
 @dataclass
@@ -20,6 +23,9 @@ class Corpus:
     valid: list[Pair]  # if there are none, some training pairs are held out
     test: list[Pair] = field(default_factory=list)
     names: tuple[str, str] = ("validation set", "test set")  # as scores report them
+    # For a user's own files: how they were understood, and the rows that the latest pass left out.
+    notes: list[str] = field(default_factory=list)
+    dropped: Counter[str] = field(default_factory=Counter)
 
 
 def toy(source: str, target: str, count: int, max_words: int) -> Corpus:
@@ -54,16 +60,20 @@ def wmt14(source: str, target: str) -> Corpus:
     )
 
 
-def own_files(train: Sequence[str]) -> Corpus:
-    return Corpus(lambda: iter_pairs(*train), [], names=("pairs held out from training", ""))
+def own_files(train: Sequence[str], encoding: str | None = None) -> Corpus:
+    note = f"The source is {train[0]} and the target is {train[1]}."
+    return Corpus(lambda: iter_pairs(train[0], train[1], encoding), [], [], OWN_NAMES, [note])
+
+
+def own_table(table: Table) -> Corpus:
+    return Corpus(table.pairs, [], [], OWN_NAMES, [str(table)], table.dropped)
 
 
 def digest(paths: Iterable[str]) -> list[str]:
     """A SHA-256 for each file, by which a run knows its data wherever the files move."""
     hashes = []
     for path in paths:
-        if Path(path).exists() and not (Path(path).is_file() or Path(path).is_dir()):
-            raise InputError(f"{path} is a pipe or device. Training reads twice, so name a file.")
+        check_rereadable(path)
         try:
             hashes.append(sha256(path))
         except OSError as error:

@@ -14,9 +14,10 @@ from random import Random
 import numpy as np
 from tqdm import tqdm
 
+from transformer.data.alphabet import without_rare_characters
 from transformer.data.corpus import Corpus
 from transformer.data.sequences import Sequences
-from transformer.data.text import Pair, clean_pairs, tidy
+from transformer.data.text import Pair, clean_pairs, excerpt, tidy
 from transformer.data.vocabulary import Vocabulary
 from transformer.errors import InputError
 from transformer.files import check_disk, write_atomically
@@ -26,6 +27,8 @@ log = logging.getLogger(__name__)
 SIDES = ("source", "target")
 SUMMARY, VOCABULARY = "summary.json", "sentencepiece.model"
 CHUNK = 10_000  # pairs tokenised at a time
+SHOWN = 3  # first pairs of a user's files
+LONGEST_LEARNED = 4192  # bytes: SentencePiece learns nothing from a longer line
 LENGTH_TYPE = np.dtype("<u2")
 
 
@@ -102,34 +105,80 @@ def write_ids(
     return kept
 
 
+def show(corpus: Corpus) -> None:
+    """Let the user see a wrong column or encoding now, and not after the training."""
+    lines = [*corpus.notes, "The first pairs, as understood:"]
+    for source, target in islice(clean_pairs(corpus.train(), Counter()), SHOWN):
+        lines += [f"  source: {excerpt(source)}", f"  target: {excerpt(target)}"]
+    log.info("\n".join(lines))
+
+
+def learn(sample: list[Pair], size: int, coverage: float, explain: bool) -> Vocabulary:
+    sentences = list(chain.from_iterable(sample))
+    if all(len(sentence.encode()) > LONGEST_LEARNED for sentence in sentences):
+        raise InputError("Every training line is as long as a page. Put one sentence on each.")
+    vocabulary = Vocabulary.learn(
+        without_rare_characters(sentences, size, coverage), size, coverage
+    )
+    if len(vocabulary) < size:
+        log.info(
+            f"The text yields {len(vocabulary):,} tokens of the {size:,} asked for."
+            + " The vocabulary is shrunk to fit." * explain
+        )
+    return vocabulary
+
+
+def without(pairs: Iterable[Pair], withheld: set[Pair], dropped: Counter[str]) -> Iterator[Pair]:
+    """Leave out the pairs that were held out, and count their repeats as dropped."""
+    met = set[Pair]()
+    for pair in pairs:
+        if pair not in withheld:
+            yield pair
+        elif pair in met:
+            dropped["the same as a pair that is held out"] += 1
+        else:
+            met.add(pair)
+
+
 def prepare(
-    corpus: Corpus, folder: Path, *, size: int, coverage: float, sample_pairs: int, max_length: int
+    corpus: Corpus,
+    folder: Path,
+    *,
+    size: int,
+    coverage: float,
+    sample_pairs: int,
+    max_length: int,
+    vocabulary: Vocabulary | None = None,  # one to use, in place of learning one
 ) -> None:
     """Fill `folder`. Memory holds the vocabulary's sample and one chunk, never the corpus."""
     dropped = Counter[str]()
     sample, count, characters = survey(clean_pairs(corpus.train(), dropped), sample_pairs)
+    dropped += corpus.dropped
     if not count:
-        raise InputError("No training pair has text on both sides.")
+        causes = "".join(f" Dropped {number:,}: {cause}." for cause, number in dropped.items())
+        raise InputError(f"No training pair has text on both sides.{causes}")
     check_disk(folder, characters + 4 * count, "The tokenised corpus")
     valid = corpus.valid or hold_out(sample)
     withheld = set() if corpus.valid else set(valid)  # from training and from the vocabulary
-    sample = [pair for pair in sample if pair not in withheld]
-    log.info(f"Learning the vocabulary from {len(sample):,} of {count:,} pairs.")
-    vocabulary = Vocabulary.learn(chain.from_iterable(sample), size, coverage)
+    if corpus.notes:
+        show(corpus)
+    if vocabulary is None:
+        sample = [pair for pair in sample if pair not in withheld]
+        log.info(f"Learning the vocabulary from {len(sample):,} of {count:,} pairs.")
+        vocabulary = learn(sample, size, coverage, bool(corpus.notes))
     del sample
-    if len(vocabulary) < size:
-        log.info(f"The text yields {len(vocabulary):,} tokens of the {size:,} asked for.")
     write_atomically(folder / VOCABULARY, vocabulary.model)
     pairs = progress(clean_pairs(corpus.train(), Counter()), "Tokenising", count)
-    kept = write_ids(
-        folder, (p for p in pairs if p not in withheld), vocabulary, max_length, dropped
-    )
+    kept = write_ids(folder, without(pairs, withheld, dropped), vocabulary, max_length, dropped)
     if not kept or not encode_pairs(valid, vocabulary, max_length)[0]:
         which = "validation" if kept else "training"
         raise InputError(
             f"Every {which} pair is blank or longer than data.max_length {max_length}."
         )
-    log.info(f"Kept {kept:,} training pairs, and {len(valid):,} are for validation.")
+    held = "held out " if withheld else ""
+    log.info(f"Kept {kept:,} training pairs, and {len(valid):,} are {held}for validation.")
+    if corpus.notes and not dropped:
+        log.info("Dropped none.")
     for cause, number in dropped.items():
         log.warning(f"Dropped {number:,}: {cause}.")
     names = dict(zip(("valid", "test"), corpus.names, strict=True))

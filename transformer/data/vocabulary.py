@@ -53,7 +53,8 @@ class Vocabulary:
             return cls(learn_bpe(sentences, size, character_coverage))
         except RuntimeError as error:
             needed = re.search(r"required_chars\. \d+ vs (\d+)", str(error))
-            cause = f"its characters and bytes alone need {needed[1]}" if needed else error
+            advice = "its characters and bytes alone need {}. Raise vocabulary.size"
+            cause = advice.format(needed[1]) if needed else error
             raise InputError(f"Cannot learn {size} tokens from this text: {cause}.") from None
 
     def __len__(self) -> int:

@@ -13,6 +13,8 @@ from transformer.training.recipe import Recipe
 from transformer.training.run_folder import CHECKPOINTS
 from transformer.variants import PAPER, Variant, new_model
 
+MAX_LAYERS, MAX_PARAMETERS = 1000, 10**10  # the paper's big model has 6 and 0.2 billion
+
 
 def count_parameters(config: ModelConfig, variant: Variant = PAPER) -> int:
     """A model's size, without building it."""
@@ -28,10 +30,17 @@ def count_parameters(config: ModelConfig, variant: Variant = PAPER) -> int:
 
 def check_memory(config: ModelConfig, variant: Variant = PAPER) -> None:
     """Refuse a model that this machine could not hold, before it tries to."""
+    if (layers := max(config.layers, config.decoder_layers or 0)) > MAX_LAYERS:
+        raise InputError(f"Impossible model: {layers:,} layers, and the limit is {MAX_LAYERS:,}.")
     try:
         parameters = count_parameters(config, variant)
     except (RuntimeError, TypeError):  # more elements than torch can count
         raise InputError("Impossible model: it is too large. Lower its sizes.") from None
+    if parameters > MAX_PARAMETERS:
+        raise InputError(
+            f"Impossible model: {parameters:,} parameters, and the limit is {MAX_PARAMETERS:,}. "
+            "Lower its d_model, d_ff or layers."
+        )
     known = hasattr(os, "sysconf")  # Windows does not tell
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if known else 2**40
     if (needed := 16 * parameters) > memory:  # weights, gradients and Adam's two averages
@@ -48,7 +57,7 @@ def checkpoint_bytes(recipe: Recipe) -> int:
     span = machine.keep_checkpoints * machine.save_every // training.average_every
     kept = min(training.average + span + 1, training.steps // training.average_every)
     # A state holds the weights and Adam's two averages. The last 1 is the finished model.
-    copies = 3 * states + kept * (training.average > 1) + 1
+    copies = 3 * states + kept * (training.average > 1) + bool(training.init) + 1
     return 4 * count_parameters(recipe.model, recipe.variant) * copies
 
 

@@ -131,7 +131,9 @@ class Loop:
             self.checkpoints.save(self.state())
         if "validate" in tasks:  # last, so that a failure here costs no checkpoint
             self.metrics.write(self.step, **(scores := self.validate()))
-            progress.say(
-                f"Step {self.step:,}: validation perplexity {scores['valid_perplexity']:.2f}"
-                + (f", greedy BLEU {scores['valid_bleu']:.1f}" if "valid_bleu" in scores else "")
-            )
+            progress.say(f"Step {self.step:,}: {summarise(scores)}")
+
+
+def summarise(scores: dict[str, float]) -> str:
+    bleu = f", greedy BLEU {scores['valid_bleu']:.1f}" if "valid_bleu" in scores else ""
+    return f"validation perplexity {scores['valid_perplexity']:.2f}{bleu}"

@@ -1,13 +1,18 @@
 """Preparing a recipe's corpus once, in a folder that later sittings and runs reuse."""
 
+import hashlib
 import json
 import os
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 from transformer.data import corpus as corpora
 from transformer.data.prepared import SUMMARY, prepare
-from transformer.data.text import iter_pairs
+from transformer.data.table import Table, check_rereadable, open_table
+from transformer.data.text import Pair, clean_pairs, iter_lines, readable, scored_pairs, unless_utf8
+from transformer.data.vocabulary import Vocabulary
 from transformer.errors import InputError
 from transformer.files import PARTIAL, write_atomically
 from transformer.training.recipe import DataSettings, Recipe
@@ -16,30 +21,69 @@ from transformer.training.run_folder import DATA, RUN, is_empty, locked
 MADE_FROM = "made-from.json"
 
 
+def open_tables(data: DataSettings) -> dict[str, Table]:
+    """The splits that are given as one file. Named columns are read the same way round in all."""
+    tables, languages = {}, (data.source, data.target)
+    for split in ("train", "valid", "test"):
+        if len(files := getattr(data, split)) == 1:
+            tables[split] = open_table(files[0], data.columns, languages, data.encoding)
+            languages = tables[split].languages if all(tables[split].languages) else languages
+    return tables
+
+
+def check_files(data: DataSettings) -> None:
+    """Look at the start of every file, so that a wrong one is refused before any is read whole."""
+    open_tables(data)
+    for files in (data.train, data.valid, data.test):
+        for path in files if len(files) == 2 else ():
+            check_rereadable(path)
+            next(iter_lines(path, unless_utf8(path, data.encoding)))
+
+
+def read_set(
+    files: Sequence[str], table: Table | None, encoding: str, notes: list[str]
+) -> tuple[list[Pair], str]:
+    """A set to score on, and its name."""
+    name = readable(os.path.basename(files[-1]))
+    if table is None:
+        return scored_pairs(files[0], files[1], encoding), name
+    dropped = Counter[str]()
+    if not (pairs := list(clean_pairs(table.pairs(), dropped))):
+        raise InputError(f"No pair in {table.path} has text on both sides.")
+    notes.append(str(table))
+    notes += [f"Dropped {n:,} from {name}: {why}." for why, n in (dropped + table.dropped).items()]
+    return pairs, name
+
+
 def open_corpus(data: DataSettings) -> corpora.Corpus:
+    tables = open_tables(data)
     if data.corpus == "toy":
         corpus = corpora.toy(data.source, data.target, data.toy_pairs, data.toy_max_words)
     elif data.corpus == "multi30k":
         corpus = corpora.captions(data.source, data.target)
     elif data.corpus == "wmt14":
         corpus = corpora.wmt14(data.source, data.target)
+    elif "train" in tables:
+        corpus = corpora.own_table(tables["train"])
     else:
-        corpus = corpora.own_files(data.train)
+        corpus = corpora.own_files(data.train, data.encoding)
     if data.valid:
-        corpus.valid = list(iter_pairs(*data.valid))
-        corpus.names = (os.path.basename(data.valid[1]), corpus.names[1])
+        corpus.valid, name = read_set(data.valid, tables.get("valid"), data.encoding, corpus.notes)
+        corpus.names = (name, corpus.names[1])
     if data.test:
-        corpus.test = list(iter_pairs(*data.test))
-        corpus.names = (corpus.names[0], os.path.basename(data.test[1]))
+        corpus.test, name = read_set(data.test, tables.get("test"), data.encoding, corpus.notes)
+        corpus.names = (corpus.names[0], name)
     return corpus
 
 
-def ensure_prepared(recipe: Recipe, run: Path) -> Path:
+def ensure_prepared(recipe: Recipe, run: Path, vocabulary: Vocabulary | None = None) -> Path:
     """The folder that holds this recipe's prepared corpus, filled now if need be."""
     folder = Path(recipe.machine.data_folder or run / DATA)
     made_from = {f"data.{key}": value for key, value in asdict(recipe.data).items()}
     made_from |= {f"vocabulary.{key}": value for key, value in asdict(recipe.vocabulary).items()}
     made_from |= json.loads((run / RUN).read_bytes())["sha256"]  # files count by their content
+    made_from["data.columns"] = list(recipe.data.columns)  # as JSON will give it back
+    made_from["training.init"] = hashlib.sha256(vocabulary.model).hexdigest() if vocabulary else ""
     if (folder / SUMMARY).is_file() and (folder / MADE_FROM).is_file():
         check_same(folder, made_from)
         return folder
@@ -54,16 +98,17 @@ def ensure_prepared(recipe: Recipe, run: Path) -> Path:
             coverage=recipe.vocabulary.character_coverage,
             sample_pairs=recipe.vocabulary.sample_pairs,
             max_length=recipe.data.max_length,
+            vocabulary=vocabulary,
         )
     return folder
 
 
 def check_same(folder: Path, wanted: dict[str, object]) -> None:
     try:
-        found = json.loads((folder / MADE_FROM).read_bytes())
+        found = {"training.init": ""} | json.loads((folder / MADE_FROM).read_bytes())
         # A key that the folder does not know came with a later release.
         other = [key for key in wanted if found.get(key, wanted[key]) != wanted[key]]
-    except (ValueError, AttributeError):
+    except (ValueError, TypeError):
         raise InputError(f"{folder} is damaged. Delete it to have it made again.") from None
     if other:
         raise InputError(

@@ -4,12 +4,14 @@ import math
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from transformer.data.text import check_encoding
 from transformer.errors import InputError
 from transformer.model.config import ModelConfig
 from transformer.scoring import TOKENIZERS
 from transformer.variants import PAPER, Variant
 
 FORMAT_VERSION = 1
+BUNDLED = "bundled"  # as training.init, it stands for the model that comes with the package
 
 
 def between(default: Any, low: float, high: float = math.inf) -> Any:
@@ -25,12 +27,14 @@ class DataSettings:
     corpus: str = one_of("files", "toy", "multi30k", "wmt14")
     source: str = ""  # language codes
     target: str = ""
-    train: tuple[str, ...] = ()  # a source file and a target file
+    train: tuple[str, ...] = ()  # one table, or a source file and a target file
     valid: tuple[str, ...] = ()
     test: tuple[str, ...] = ()
     max_length: int = between(256, 1, 10_000)
     toy_pairs: int = between(20_000, 1, 1_000_000)
     toy_max_words: int = between(18, 4, 200)
+    columns: tuple[str, ...] = ()  # of a table: the source's and the target's, by name or number
+    encoding: str = ""  # of the files that are not in Unicode
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,8 @@ class TrainingSettings:
     bpe_dropout: float = between(0.0, 0, 0.9)
     token_dropout: float = between(0.0, 0, 0.9)
     consistency: float = between(0.0, 0, 100)
+    init: str = ""  # a model to start from, in place of random weights
+    max_epochs: int | None = between(None, 1, 1_000_000)
 
 
 @dataclass(frozen=True)
@@ -135,9 +141,19 @@ def check_limits(section: str, settings: Any) -> None:
 
 
 def check_data(data: DataSettings) -> None:
-    for split in ("train", "valid", "test"):
-        if len(getattr(data, split)) not in (0, 2):
-            raise InputError(f"data.{split} takes two files: the source side, then the target.")
+    counts = {split: len(getattr(data, split)) for split in ("train", "valid", "test")}
+    for split, count in counts.items():
+        if count > 2:
+            raise InputError(
+                f"data.{split} takes one table, or a source file and a target file, not {count} "
+                "files. Put quote marks around a name with spaces."
+            )
+    if len(data.columns) not in (0, 2):
+        raise InputError("--columns takes two names or numbers: the source, then the target.")
+    if data.columns and 1 not in counts.values():
+        raise InputError("--columns chooses from a table. Give --train one file, or leave it out.")
+    if data.encoding:
+        check_encoding(data.encoding)
     if data.corpus == "files" and not data.train:
         raise InputError("The recipe names no data. Add --train SRC TGT, or set data.corpus.")
     if data.corpus != "files" and data.train:

@@ -11,13 +11,14 @@ import torch
 from transformer.data.prepared import Prepared, open_prepared
 from transformer.errors import InputError
 from transformer.files import user_path
-from transformer.training import assembly, limits
+from transformer.scoring import check_tokenizer
+from transformer.training import assembly, epochs, fine_tuning, limits
 from transformer.training.checkpoints import Checkpoints
 from transformer.training.evaluation import evaluate
-from transformer.training.loop import Loop
+from transformer.training.loop import Loop, summarise
 from transformer.training.metrics import Metrics
 from transformer.training.objective import TranslationLoss
-from transformer.training.preparation import ensure_prepared
+from transformer.training.preparation import check_files, ensure_prepared
 from transformer.training.ranks import Ranks, join
 from transformer.training.recipe import Recipe
 from transformer.training.run_folder import CHECKPOINTS, RUN, claim, save_recipe
@@ -30,6 +31,10 @@ log = logging.getLogger(__name__)
 def train(recipe: Recipe, out: str | Path, *, quiet: bool = False) -> dict[str, Any]:
     """Start or resume the run in `out`. Returns what its scores.json holds."""
     folder, machine = user_path(out), recipe.machine
+    check_tokenizer(None if recipe.evaluation.tokenize == "auto" else recipe.evaluation.tokenize)
+    check_files(recipe.data)
+    if start := fine_tuning.starting_model(recipe, folder):
+        recipe = fine_tuning.adopt(recipe, start)
     limits.check_memory(recipe.model, recipe.variant)
     if machine.threads:
         torch.set_num_threads(machine.threads)
@@ -39,12 +44,16 @@ def train(recipe: Recipe, out: str | Path, *, quiet: bool = False) -> dict[str, 
         if not (folder / RUN).is_file():
             raise InputError(f"Rank {ranks.rank} cannot see {folder}. All machines must share it.")
         ranks.first(lambda: limits.check_room(recipe, folder))
-        data = open_prepared(ranks.first(lambda: ensure_prepared(recipe, folder)))
+        vocabulary = start.vocabulary if start else None
+        data = open_prepared(ranks.first(lambda: ensure_prepared(recipe, folder, vocabulary)))
         held.enter_context(explained_failures(machine.micro_batch_tokens))
         objective = assembly.build_objective(recipe, len(data.vocabulary), ranks.device)
+        if start:
+            objective.model.load_state_dict(start.model.state_dict())
+            ranks.first(lambda: fine_tuning.begin(recipe, start, data, folder))
         loop = build_loop(recipe, objective, data, metrics, ranks)
         resume(loop, folder)
-        ranks.first(lambda: begin(loop, data, folder))
+        ranks.first(lambda: begin(recipe, loop, data, folder))
         loop.run(quiet or ranks.rank > 0)
         return ranks.first(lambda: finish(loop, objective, data, folder))
 
@@ -52,11 +61,13 @@ def train(recipe: Recipe, out: str | Path, *, quiet: bool = False) -> dict[str, 
 def build_loop(
     recipe: Recipe, objective: TranslationLoss, data: Prepared, metrics: Metrics, ranks: Ranks
 ) -> Loop:
+    batcher = assembly.build_batcher(recipe, data)
+    recipe = epochs.shortened(recipe, batcher)
     training, machine = recipe.training, recipe.machine
     return Loop(
         recipe,
         assembly.build_trainer(recipe, objective, ranks),
-        assembly.build_batcher(recipe, data),
+        batcher,
         Checkpoints(metrics.folder / CHECKPOINTS, machine.keep_checkpoints, training.average),
         metrics,
         Validation(recipe, objective, data),
@@ -77,17 +88,20 @@ def resume(loop: Loop, folder: Path) -> None:
     loop.restore(loop.checkpoints.load(step))
 
 
-def begin(loop: Loop, data: Prepared, folder: Path) -> None:
+def begin(asked: Recipe, loop: Loop, data: Prepared, folder: Path) -> None:
     """Record the sitting's settings, and say what is about to happen."""
     recipe, trainer, optimizer = loop.recipe, loop.trainer, loop.recipe.optimizer
-    save_recipe(folder, recipe)
+    save_recipe(folder, asked)
     loop.metrics.open(loop.step)
     size = sum(parameter.numel() for parameter in trainer.objective.parameters())
     place = f"{trainer.device}, {str(trainer.precision).removeprefix('torch.')}"
     place += f", {trainer.ranks.size} ranks" if trainer.ranks.size > 1 else ""
     log.info(f"Training {size:,} parameters on {len(data.sources):,} pairs ({place}).")
+    epochs.report(asked, loop.batcher)
     if loop.step:
         log.info(f"Going on from step {loop.step:,}.")
+    elif recipe.training.init:
+        log.info(f"Before fine-tuning: {summarise(loop.validate())}")
     if optimizer.schedule == "linear" and recipe.training.steps > (optimizer.decay_steps or 0):
         log.warning(
             f"The rate is almost 0 after step {optimizer.decay_steps:,}. For a longer run, "

@@ -24,6 +24,7 @@ from transformer.training.recipe_file import build, differences, flatten, to_tom
 log = logging.getLogger(__name__)
 
 RECIPE, RUN, LOCK, DATA, CHECKPOINTS = "recipe.toml", "run.json", ".lock", "data", "checkpoints"
+INIT = "init"  # a copy of the model that a fine-tuning run started from
 HARMLESS = {LOCK, ".DS_Store", "Thumbs.db", "desktop.ini", ".ipynb_checkpoints"}
 
 
@@ -73,7 +74,8 @@ def remove_if_never_begun(folder: Path, keep_folder: bool) -> None:
     """A run that was refused before its first step leaves no trace."""
     if (folder / METRICS).exists() or (folder / DATA / SUMMARY).exists():
         return
-    shutil.rmtree(folder / DATA, ignore_errors=True)
+    for name in (DATA, INIT):
+        shutil.rmtree(folder / name, ignore_errors=True)
     for name in (RECIPE, RUN, LOCK):
         (folder / name).unlink(missing_ok=True)
     if not keep_folder and not any(folder.iterdir()):
@@ -118,7 +120,10 @@ def settle(
                 f"{folder} holds a different run: {'; '.join(changes)}.\n"
                 "Only the steps and machine settings may change. Use another --out folder."
             )
-        if any("data." in change or "vocabulary." in change for change in changes):
+        other_start = any(change.startswith("training.init") for change in changes)
+        if other_start and not recipe.training.init:
+            shutil.rmtree(folder / INIT, ignore_errors=True)
+        if other_start or any("data." in change or "vocabulary." in change for change in changes):
             shutil.rmtree(folder / DATA, ignore_errors=True)  # nothing was learned from it
     save_recipe(folder, recipe, hashes)
 
