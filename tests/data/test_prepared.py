@@ -63,8 +63,3 @@ def test_repeats_of_a_held_out_pair_are_counted_so_that_the_numbers_add_up(tmp_p
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert summary["dropped"] == {"the same as a pair that is held out": 2 * held}
     assert summary["pairs"] + 3 * held == 300
-
-
-def test_whole_pages_on_each_line_are_explained(tmp_path):
-    with pytest.raises(InputError, match="one sentence on each"):
-        prepared(tmp_path, [("a " * 3000, "b " * 3000)], PAIRS[:1])

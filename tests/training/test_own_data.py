@@ -2,13 +2,18 @@
 
 import json
 import os
+import re
+import shutil
+from itertools import chain
 from random import Random
 
 import pytest
 
 from tests.support import TINY, assert_same_weights, python
 from transformer import Translator
+from transformer.data.fitting import affordable_size
 from transformer.data.toy import toy_corpus
+from transformer.data.vocabulary import Vocabulary
 from transformer.training.metrics import read_metrics
 from transformer.training.recipe_file import load_recipe
 
@@ -54,11 +59,31 @@ def test_200_pairs_train_under_a_recipe_for_29000_with_notices(command, tmp_path
     train = ["train", "multi30k-quick", "--train", table, *SMALL, "training.max_epochs=3"]
     said = command.succeeds(*train, "--out", tmp_path / "run").err
     assert len(Translator.load(tmp_path / "run", "cpu").vocabulary) < 4000
-    assert "of the 4,000 asked for. The vocabulary is shrunk to fit" in said
-    assert "the run has 6 steps, not 1,750" in said
+    assert "too small for 4,000 tokens, so the vocabulary is shrunk" in said
+    steps = int(re.search(r"the run has (\d) steps, not 1,750", said)[1])
     last = [record for record in read_metrics(tmp_path / "run") if "rate" in record][-1]
-    assert (last["step"], last["rate"]) == (6, pytest.approx(7e-3 / 7))  # the decay was cut too
+    assert (last["step"], last["rate"]) == (steps, pytest.approx(7e-3 / (steps + 1)))  # decayed
     assert load_recipe(tmp_path / "run/recipe.toml").training.steps == 1750
+
+
+def test_a_run_from_an_earlier_release_learns_its_unshrunk_vocabulary_again(
+    command, tmp_path, monkeypatch
+):
+    files = [save(tmp_path / name, ([p[i]] for p in PAIRS)) for i, name in enumerate("ab")]
+    run = tmp_path / "run"
+    train = ["train", *TINY, "vocabulary.size=1000", "--train", *files, "--out", run, "--steps"]
+    with monkeypatch.context() as earlier:
+        earlier.setattr("transformer.data.prepared.learn_to_fit", Vocabulary.learn)
+        command.succeeds(*train, 1)
+    record = json.loads((run / "run.json").read_bytes())
+    del record["fitted_vocabulary"]
+    for key in ("data.columns", "data.encoding", "training.init"):
+        del record["settings"][key]
+    (run / "run.json").write_text(json.dumps(record))
+    assert len(Translator.load(run, "cpu").vocabulary) > affordable_size([*chain(*PAIRS)])
+    for step in (1, 2):
+        shutil.rmtree(run / "data")
+        assert f"from step {step}" in command.succeeds(*train, step + 1).err
 
 
 def test_too_many_epochs_are_pointed_out_before_the_first(command, tmp_path, monkeypatch):
@@ -68,7 +93,7 @@ def test_too_many_epochs_are_pointed_out_before_the_first(command, tmp_path, mon
     monkeypatch.setattr("transformer.training.loop.Loop.run", stop)
     table = save(tmp_path / "pairs.tsv", PAIRS)
     said = command("train", "multi30k-quick", "--train", table, *SMALL, "--out", tmp_path / "r").err
-    assert "read these pairs 875 times" in said
+    assert int(re.search(r"read these pairs (\d+) times", said)[1]) > 300
     assert "training.max_epochs=100" in said
 
 

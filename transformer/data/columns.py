@@ -98,7 +98,7 @@ def choose(
     for two in ([c for c in named if c.language], texts, [c for c in texts if not c.is_category()]):
         if len(two) == 2:
             backwards = two[0].is_named(TARGET) or two[1].is_named(SOURCE)
-            if bool(source) != bool(target):  # only one language was given
+            if bool(source) != bool(target) and (source or target) in (c.language for c in two):
                 backwards = two[1].language == source if source else two[0].language == target
             return two[::-1] if backwards else two
     count = "more than two columns" if len(texts) > 2 else "fewer than two columns"

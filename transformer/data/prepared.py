@@ -14,8 +14,8 @@ from random import Random
 import numpy as np
 from tqdm import tqdm
 
-from transformer.data.alphabet import without_rare_characters
 from transformer.data.corpus import Corpus
+from transformer.data.fitting import learn_to_fit
 from transformer.data.sequences import Sequences
 from transformer.data.text import Pair, clean_pairs, excerpt, tidy
 from transformer.data.vocabulary import Vocabulary
@@ -28,7 +28,6 @@ SIDES = ("source", "target")
 SUMMARY, VOCABULARY = "summary.json", "sentencepiece.model"
 CHUNK = 10_000  # pairs tokenised at a time
 SHOWN = 3  # first pairs of a user's files
-LONGEST_LEARNED = 4192  # bytes: SentencePiece learns nothing from a longer line
 LENGTH_TYPE = np.dtype("<u2")
 
 
@@ -113,18 +112,10 @@ def show(corpus: Corpus) -> None:
     log.info("\n".join(lines))
 
 
-def learn(sample: list[Pair], size: int, coverage: float, explain: bool) -> Vocabulary:
-    sentences = list(chain.from_iterable(sample))
-    if all(len(sentence.encode()) > LONGEST_LEARNED for sentence in sentences):
-        raise InputError("Every training line is as long as a page. Put one sentence on each.")
-    vocabulary = Vocabulary.learn(
-        without_rare_characters(sentences, size, coverage), size, coverage
-    )
+def learn(sentences: list[str], size: int, coverage: float) -> Vocabulary:
+    vocabulary = Vocabulary.learn(sentences, size, coverage)
     if len(vocabulary) < size:
-        log.info(
-            f"The text yields {len(vocabulary):,} tokens of the {size:,} asked for."
-            + " The vocabulary is shrunk to fit." * explain
-        )
+        log.info(f"The text yields {len(vocabulary):,} tokens of the {size:,} asked for.")
     return vocabulary
 
 
@@ -149,6 +140,7 @@ def prepare(
     sample_pairs: int,
     max_length: int,
     vocabulary: Vocabulary | None = None,  # one to use, in place of learning one
+    fit: bool = False,  # whether to learn it as fitting.py does
 ) -> None:
     """Fill `folder`. Memory holds the vocabulary's sample and one chunk, never the corpus."""
     dropped = Counter[str]()
@@ -165,7 +157,7 @@ def prepare(
     if vocabulary is None:
         sample = [pair for pair in sample if pair not in withheld]
         log.info(f"Learning the vocabulary from {len(sample):,} of {count:,} pairs.")
-        vocabulary = learn(sample, size, coverage, bool(corpus.notes))
+        vocabulary = (learn_to_fit if fit else learn)(list(chain(*sample)), size, coverage)
     del sample
     write_atomically(folder / VOCABULARY, vocabulary.model)
     pairs = progress(clean_pairs(corpus.train(), Counter()), "Tokenising", count)

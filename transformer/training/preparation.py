@@ -16,7 +16,7 @@ from transformer.data.vocabulary import Vocabulary
 from transformer.errors import InputError
 from transformer.files import PARTIAL, write_atomically
 from transformer.training.recipe import DataSettings, Recipe
-from transformer.training.run_folder import DATA, RUN, is_empty, locked
+from transformer.training.run_folder import DATA, FITTED, RUN, is_empty, locked
 
 MADE_FROM = "made-from.json"
 
@@ -81,7 +81,8 @@ def ensure_prepared(recipe: Recipe, run: Path, vocabulary: Vocabulary | None = N
     folder = Path(recipe.machine.data_folder or run / DATA)
     made_from = {f"data.{key}": value for key, value in asdict(recipe.data).items()}
     made_from |= {f"vocabulary.{key}": value for key, value in asdict(recipe.vocabulary).items()}
-    made_from |= json.loads((run / RUN).read_bytes())["sha256"]  # files count by their content
+    record = json.loads((run / RUN).read_bytes())
+    made_from |= record["sha256"]  # files count by their content
     made_from["data.columns"] = list(recipe.data.columns)  # as JSON will give it back
     made_from["training.init"] = hashlib.sha256(vocabulary.model).hexdigest() if vocabulary else ""
     if (folder / SUMMARY).is_file() and (folder / MADE_FROM).is_file():
@@ -99,6 +100,7 @@ def ensure_prepared(recipe: Recipe, run: Path, vocabulary: Vocabulary | None = N
             sample_pairs=recipe.vocabulary.sample_pairs,
             max_length=recipe.data.max_length,
             vocabulary=vocabulary,
+            fit=recipe.data.corpus == "files" and record.get(FITTED, False),
         )
     return folder
 

@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 
 RECIPE, RUN, LOCK, DATA, CHECKPOINTS = "recipe.toml", "run.json", ".lock", "data", "checkpoints"
 INIT = "init"  # a copy of the model that a fine-tuning run started from
+# In run.json. A run that began before vocabularies were fitted must be able to learn its own again.
+FITTED = "fitted_vocabulary"
 HARMLESS = {LOCK, ".DS_Store", "Thumbs.db", "desktop.ini", ".ipynb_checkpoints"}
 
 
@@ -130,10 +132,12 @@ def settle(
 
 def save_recipe(folder: Path, recipe: Recipe, hashes: dict[str, list[str]] | None = None) -> None:
     """Record the settings of this sitting. The files' hashes stay unless new ones are given."""
+    kept = {"sha256": hashes, FITTED: True} if hashes else read_record(folder) or {}
     record = {
         "format_version": FORMAT_VERSION,
         "settings": {key: value for key, value in flatten(recipe).items() if value is not None},
-        "sha256": hashes or (read_record(folder) or {})["sha256"],
+        "sha256": kept["sha256"],
+        FITTED: kept.get(FITTED, False),
     }
     write_atomically(folder / RUN, json.dumps(record, indent=2) + "\n")
     write_atomically(folder / RECIPE, to_toml(recipe))
