@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from transformer.data.multi30k import multi30k, multi30k_file
 from transformer.data.table import Table, check_rereadable
@@ -61,7 +62,7 @@ def wmt14(source: str, target: str) -> Corpus:
 
 
 def own_files(train: Sequence[str], encoding: str | None = None) -> Corpus:
-    note = f"The source is {train[0]} and the target is {train[1]}."
+    note = f"The source is {Path(train[0]).name} and the target is {Path(train[1]).name}."
     return Corpus(lambda: iter_pairs(train[0], train[1], encoding), [], [], OWN_NAMES, [note])
 
 
