@@ -24,6 +24,9 @@ from transformer.training.recipe_file import build, differences, flatten, to_tom
 log = logging.getLogger(__name__)
 
 RECIPE, RUN, LOCK, DATA, CHECKPOINTS = "recipe.toml", "run.json", ".lock", "data", "checkpoints"
+INIT = "init"  # a copy of the model that a fine-tuning run started from
+# In run.json. A run that began before vocabularies were fitted must be able to learn its own again.
+FITTED = "fitted_vocabulary"
 HARMLESS = {LOCK, ".DS_Store", "Thumbs.db", "desktop.ini", ".ipynb_checkpoints"}
 
 
@@ -73,7 +76,8 @@ def remove_if_never_begun(folder: Path, keep_folder: bool) -> None:
     """A run that was refused before its first step leaves no trace."""
     if (folder / METRICS).exists() or (folder / DATA / SUMMARY).exists():
         return
-    shutil.rmtree(folder / DATA, ignore_errors=True)
+    for name in (DATA, INIT):
+        shutil.rmtree(folder / name, ignore_errors=True)
     for name in (RECIPE, RUN, LOCK):
         (folder / name).unlink(missing_ok=True)
     if not keep_folder and not any(folder.iterdir()):
@@ -118,17 +122,22 @@ def settle(
                 f"{folder} holds a different run: {'; '.join(changes)}.\n"
                 "Only the steps and machine settings may change. Use another --out folder."
             )
-        if any("data." in change or "vocabulary." in change for change in changes):
+        other_start = any(change.startswith("training.init") for change in changes)
+        if other_start and not recipe.training.init:
+            shutil.rmtree(folder / INIT, ignore_errors=True)
+        if other_start or any("data." in change or "vocabulary." in change for change in changes):
             shutil.rmtree(folder / DATA, ignore_errors=True)  # nothing was learned from it
     save_recipe(folder, recipe, hashes)
 
 
 def save_recipe(folder: Path, recipe: Recipe, hashes: dict[str, list[str]] | None = None) -> None:
     """Record the settings of this sitting. The files' hashes stay unless new ones are given."""
+    kept = {"sha256": hashes, FITTED: True} if hashes else read_record(folder) or {}
     record = {
         "format_version": FORMAT_VERSION,
         "settings": {key: value for key, value in flatten(recipe).items() if value is not None},
-        "sha256": hashes or (read_record(folder) or {})["sha256"],
+        "sha256": kept["sha256"],
+        FITTED: kept.get(FITTED, False),
     }
     write_atomically(folder / RUN, json.dumps(record, indent=2) + "\n")
     write_atomically(folder / RECIPE, to_toml(recipe))
