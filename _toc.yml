@@ -49,6 +49,7 @@ parts:
   - caption: Manual
     chapters:
       - file: book/command
+      - file: book/own-data
       - file: book/recipes
       - file: book/model-folder
       - file: book/interop

@@ -1,6 +1,7 @@
 """Whatever a release has saved must open in every later one.
 
 Each folder in formats/ is a tiny run on the synthetic toy corpus, as one format version wrote it.
+Beside v2's run are the other kinds of model that the version added.
 Never write one again: add a folder when a version changes.
 """
 
@@ -25,14 +26,18 @@ def test_the_present_version_has_an_example():
     assert (FORMATS / f"v{newest}").is_dir()
 
 
-@EACH
+@pytest.mark.parametrize(
+    "saved",
+    sorted(path.parent for path in FORMATS.rglob("expected.json")),
+    ids=lambda path: path.name,
+)
 def test_an_old_model_gives_the_logits_that_it_gave(saved):
     expected = json.loads((saved / "expected.json").read_bytes())
-    translator = Translator.load(saved / "run", "cpu")
+    translator = Translator.load(saved / "run" if saved.parent == FORMATS else saved, "cpu")
     assert translator.vocabulary.encode(expected["text"]) == expected["ids"]
     ids = torch.tensor([expected["ids"]])
     assert translator.model(ids, ids)[0, -1, :8].tolist() == pytest.approx(
-        expected["logits"], abs=1e-4
+        expected["logits"], abs=1e-4, rel=1e-6
     )
 
 

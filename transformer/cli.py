@@ -75,6 +75,13 @@ def build_parser() -> Parser:
     printing.set_defaults(run=run_recipe)
     printing.add_argument("name", nargs="?", metavar="NAME", help="default: list the built-in ones")
 
+    export = commands.add_parser("export", help="write for another library", allow_abbrev=False)
+    export.set_defaults(run=run_export)
+    add = export.add_argument
+    add("--format", required=True, metavar="FORMAT", help="ctranslate2 or transformers")
+    add("--out", required=True, metavar="DIR", help="a new or empty folder")
+    add("--model", metavar="DIR", help="default: the bundled English-German model")
+
     plot = commands.add_parser("plot", help="draw a run's curves", allow_abbrev=False)
     plot.set_defaults(run=run_plot)
     plot.add_argument("folder", type=Path, metavar="DIR", help="a run, finished or not")
@@ -146,6 +153,12 @@ def run_score(args: argparse.Namespace) -> None:
     )
     rounded = result._replace(bleu=round(result.bleu, 2), chrf=round(result.chrf, 2))
     print(json.dumps(rounded._asdict()) if args.json else result)
+
+
+def run_export(args: argparse.Namespace) -> None:
+    from transformer.interop import export
+
+    print(export(args.format, args.out, args.model))
 
 
 def run_plot(args: argparse.Namespace) -> None:

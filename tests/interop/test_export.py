@@ -274,3 +274,12 @@ def test_the_pages_examples_print_what_it_says(tmp_path, monkeypatch):
     result = doctest.testfile(page, module_relative=False, encoding="utf-8")
     assert result.attempted
     assert not result.failed
+
+
+@FORMATS
+def test_the_command_exports_once(command, saved, vocabulary, tmp_path, format):
+    ours, folder = saved(favours=vocabulary.spell("x"), output_bias=True)
+    arguments = "export", "--format", format, "--out", tmp_path / "out", "--model", folder
+    assert command.succeeds(*arguments).out == f"{tmp_path / 'out'}\n"
+    assert translate_in(format, tmp_path / "out", ["a"]) == ours.translate(["a"], beam=1)
+    assert "in use" in command.refuses(*arguments)
