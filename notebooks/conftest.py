@@ -28,7 +28,7 @@ class Answer(IPyNbCell):
 def answers(chapter: IPyNbFile, first: int) -> Iterator[Answer]:
     for exercise in exercises(chapter.nb):
         for part, block in enumerate(exercise.blocks, start=1):
-            name, cell = f"Answer {exercise.number}.{part}", new_code_cell(block)
+            name, cell = f"Answer {exercise.number} block {part}", new_code_cell(block)
             yield Answer.from_parent(
                 chapter, name=name, cell_num=first, cell=cell, options=defaultdict(bool)
             )

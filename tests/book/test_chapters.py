@@ -1,22 +1,34 @@
+import ast
 import doctest
 import re
+from functools import cache
 
 import nbformat
 import pytest
 
 from tests.support import ROOT
 from tools.diagrams.__main__ import FIGURES, draw
+from tools.exercises import CHECK, TAG, exercises, run_alone
 from tools.sync import chapters, definitions
 from transformer.cli import build_parser
+from transformer.exercises.checks import CHECKS
+from transformer.exercises.kit import PLANTED
 from transformer.plots.charts import SPEC
 from transformer.training.recipe_file import KEYS, built_in_recipes
 
 EVERY_CHAPTER = pytest.mark.parametrize("path", chapters(), ids=lambda path: path.stem)
 PART_I = [path for path in chapters() if "01" <= path.name[:2] <= "10"]
+AFTER_THE_TOUR = pytest.mark.parametrize("path", chapters()[1:], ids=lambda path: path.stem)
+KINDS = {"Implement", "Find the bug", "Predict, then run", "Derive"}
+
+
+@cache
+def read(path):
+    return nbformat.read(path, 4)
 
 
 def cells(path, kind):
-    return [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == kind]
+    return [cell for cell in read(path).cells if cell.cell_type == kind]
 
 
 def prose(path):
@@ -59,6 +71,57 @@ def test_outputs_hold_no_warning_or_path_and_pictures_have_alt_text(path):
 def test_a_chapter_of_part_1_shows_the_architecture_and_has_a_slider(path):
     assert "figures/architecture-" in prose(path)
     assert any("'input': 'range'" in str(o.get("data", {}).get(SPEC)) for o in outputs(path))
+
+
+@AFTER_THE_TOUR
+def test_a_chapter_has_three_kinds_of_exercise_each_with_a_hint_and_an_answer(path):
+    found = exercises(read(path))
+    assert [exercise.number for exercise in found] == list(range(1, len(found) + 1))
+    assert len(found) == prose(path).count("<summary>Answer</summary>")
+    assert {exercise.kind for exercise in found} <= KINDS | {"Explore"}
+    assert len({exercise.kind for exercise in found} & KINDS) >= 3
+    for exercise in found:
+        assert exercise.hint
+        assert "```" not in exercise.hint, "only an answer's code is run"
+        assert exercise.answer
+        assert exercise.answer.count("```") == 2 * len(exercise.blocks), "mark code as python"
+
+
+def test_every_check_serves_one_exercise():
+    used = [
+        name for path in chapters() for e in exercises(read(path)) for name in CHECK.findall(e.cell)
+    ]
+    assert sorted(used) == sorted(CHECKS)
+    assert len(used) >= 32
+
+
+@AFTER_THE_TOUR
+def test_an_exercises_cell_fails_its_check_without_stopping_and_its_answer_passes(path):
+    checked = [exercise for exercise in exercises(read(path)) if exercise.cell]
+    assert checked
+    for exercise in checked:
+        [name] = CHECK.findall(exercise.cell)
+        printed = run_alone(read(path), exercise.cell)
+        if exercise.kind == "Find the bug":
+            clue = f"The bug is still there. {CHECKS[name].slips[PLANTED]}"
+            assert " ".join(printed.split()).endswith(clue)
+        else:
+            assert printed == f"{name}: not answered yet.\n"
+        [answer] = [block for block in exercise.blocks if CHECK.findall(block) == [name]]
+        assert run_alone(read(path), answer).startswith(f"{name}: right on all")
+
+
+@AFTER_THE_TOUR
+def test_an_exercises_cell_is_tagged_and_replaces_none_of_the_chapters_names(path):
+    taken = set()
+    for cell in cells(path, "code"):
+        tree = ast.parse(cell.source)
+        if CHECK.search(cell.source):
+            assert TAG in cell.metadata.tags
+            assert not {node.name for node in tree.body if hasattr(node, "name")} & taken
+        for node in tree.body:
+            names = (getattr(part, "id", getattr(part, "name", None)) for part in ast.walk(node))
+            taken |= {node.name} if hasattr(node, "name") else set(names)
 
 
 def test_the_diagrams_are_those_that_the_code_draws_and_all_are_used():

@@ -122,18 +122,22 @@ class Trial:
             lines += self.compared(case, expected, found.value)
         if found.printed:
             lines += ["It printed:", indent(found.printed[:1000].rstrip(), "  ")]
-        for slip in self.likely_slips():
+        for slip in self.likely_slips(failed):
             label = "The bug is still there." if slip == PLANTED else "Likely slip:"
             lines.append(fill(f"{label} {self.exercise.slips[slip]}", 88))
         return "\n".join(lines)
 
-    def likely_slips(self) -> Slips:
+    def likely_slips(self, failed: list[int]) -> Slips:
         """The one slip, or failing that the two, that give the answer's result on every case."""
         if all(found.error for found in self.found):
             return ()
-        for slips in (*combinations(self.exercise.slips, 1), *combinations(self.exercise.slips, 2)):
-            if all(self.agrees(slips, index) for index in range(len(self.cases))):
+        singles, cases = list(combinations(self.exercise.slips, 1)), range(len(self.cases))
+        for slips in (*singles, *combinations(self.exercise.slips, 2)):
+            if all(self.agrees(slips, index) for index in cases):
                 return slips
+        # A slip can magnify rounding in the last and largest case. Two other failures will do.
+        if len(set(failed) - {cases[-1]}) >= 2:
+            return next((s for s in singles if all(self.agrees(s, i) for i in cases[:-1])), ())
         return ()
 
     def arguments(self, case: Case) -> dict[str, Any]:

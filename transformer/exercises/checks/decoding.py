@@ -34,7 +34,7 @@ def length_penalty(slips: Slips, log_probs: list[float], alpha: float) -> float:
         for totals, log_p, width in [
             ([-0.5, -2.0], [[-1.1, -0.7, -1.8], [-0.2, -2.1, -2.8]], 2),
             ([-1.0, -1.2], [[-1.0, -1.1, -1.3], [-3.0, -2.4, -0.1]], 2),
-            ([0.0], [[-2.0, -0.4, -3.1, -1.9]], 3),
+            ([-0.3], [[-2.0, -0.4, -3.1, -1.9]], 3),
             ([-1.0, -1.5, -4.0], [[-0.9, -0.6], [-0.2, -1.7], [-0.05, -3.0]], 3),
         ]
     ],
@@ -62,6 +62,7 @@ def beam_step(slips: Slips, totals: Tensor, log_p: Tensor, width: int) -> list[t
         for output, reference, n in [
             ("the the the dog", "the dog bit the cat", 1),
             ("a dog runs fast", "then a dog runs", 2),
+            ("a big big big dog", "a dog", 1),
             ("a b a b a b", "a b a b c", 2),
             ("x a b c d", "a b c d e f", 3),
             ("a dog", "a dog runs", 3),

@@ -18,7 +18,7 @@ SAMPLE = "The variance divides by n - 1, as `var` and `std` do by default. Divid
 
 @checks(
     "sinusoids",
-    lambda draw: [(2, 4), (1, 2), (4, 6), (50, 16)],
+    lambda draw: [(2, 4), (1, 2), (4, 4), (50, 18)],
     halves="All the sines come before all the cosines. The paper takes them in turn.",
     swapped="Sines and cosines have changed places. The sines fill the even features.",
     slow="The exponent is i / d_model, where the paper has 2i / d_model.",

@@ -54,7 +54,7 @@ def whole_pairs(slips: Slips, sources: list[str], targets: list[str]) -> list[tu
 @checks(
     "accumulate",
     lambda draw: [
-        (torch.zeros(1), [torch.tensor([3.0]), torch.tensor([1.0, 2.0, 6.0])]),
+        (torch.zeros(1), [torch.tensor([7.0]), torch.tensor([1.0, 2.0, 6.0])]),
         (draw(1), [draw(4)]),
         (draw(1), [draw(2), draw(20), draw(5)]),
     ],
