@@ -47,7 +47,7 @@ def length_penalty(slips: Slips, log_probs: list[float], alpha: float) -> float:
 )
 def beam_step(slips: Slips, totals: Tensor, log_p: Tensor, width: int) -> list[tuple[int, ...]]:
     if "each" in slips:
-        return list(enumerate(log_p.argmax(1).tolist()))[:width]
+        return [(row, int(log_p[row].argmax())) for row in range(len(log_p))][:width]
     totals = totals[:, None] * ("no_totals" not in slips)
     candidates = totals * log_p if "product" in slips else totals + log_p
     best = candidates.flatten().topk(width, largest="lowest" not in slips).indices.tolist()
