@@ -45,7 +45,7 @@ def length_penalty(slips: Slips, log_probs: list[float], alpha: float) -> float:
     swapped="The pairs are (token, parent). The parent comes first.",
     rows="The flat index is divided by the number of rows. A row is as long as the vocabulary.",
 )
-def beam_step(slips: Slips, totals: Tensor, log_p: Tensor, width: int) -> list[tuple[int, ...]]:
+def beam_step(slips: Slips, totals: Tensor, log_p: Tensor, width: int) -> list[tuple[int, int]]:
     if "each" in slips:
         return [(row, int(log_p[row].argmax())) for row in range(len(log_p))][:width]
     totals = totals[:, None] * ("no_totals" not in slips)
