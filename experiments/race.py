@@ -3,7 +3,7 @@
     python -m experiments.race --out runs/race [--time]
 
 Each model gets the same short trials to choose its rate, and then trains on all, 30% and 10% of
-the pairs. Every choice goes by the validation set. Run it again to resume. With --time it then
+the pairs. The trials are judged on the validation set. Run it again to resume. With --time it then
 counts and times each model's updates, which needs an idle machine.
 """
 
@@ -34,12 +34,7 @@ from transformer.training.update import Trainer
 
 MODELS = ("transformer", "lstm", "convs2s")
 TRIAL_STEPS, RATES = 400, (5e-3, 1e-2, 2e-2)
-# For each percentage of the pairs: the steps, and the dropout rates to choose from.
-SHARES = {100: (2400, [0.1]), 30: (1500, [0.2]), 10: (1000, [0.15, 0.3])}
-
-
-def lasting(steps: int) -> dict[str, Any]:
-    return {"training.steps": steps, "optimizer.decay_steps": steps}
+DROPOUT = {100: 0.1, 30: 0.2, 10: 0.3}  # for each percentage of the pairs
 
 
 def fit(model: str, changes: dict[str, Any], data: dict[str, Any], folder: Path) -> Figures:
@@ -57,7 +52,7 @@ def fit(model: str, changes: dict[str, Any], data: dict[str, Any], folder: Path)
 
 
 def examine(run: str, series: Series, folder: Path) -> Figures:
-    """Score a chosen run on the test set, and keep what a paired bootstrap needs."""
+    """Score a finished run on the test set, and keep what a paired bootstrap needs."""
     sources, references = zip(*multi30k("test"), strict=True)
     outputs = Translator.load(series.folder(run)).translate(sources)
     counts = sentence_counts(outputs, references).tolist()
@@ -66,7 +61,8 @@ def examine(run: str, series: Series, folder: Path) -> Figures:
 
 def choose_rate(series: Series, model: str, data: dict[str, Any]) -> float:
     def trial(optimizer: str, rate: float) -> float:
-        changes = lasting(TRIAL_STEPS) | {"optimizer.name": optimizer, "optimizer.peak_rate": rate}
+        changes: dict[str, Any] = {"optimizer.name": optimizer, "optimizer.peak_rate": rate}
+        changes |= {"training.steps": TRIAL_STEPS, "optimizer.decay_steps": TRIAL_STEPS}
         changes |= {"evaluation.beam": 1, "machine.bleu_sentences": 0}
         name = f"{model}, trial, {optimizer} {rate}"
         return series.run(name, partial(fit, model, changes, data))["perplexity"]
@@ -76,14 +72,12 @@ def choose_rate(series: Series, model: str, data: dict[str, Any]) -> float:
 
 
 def race(series: Series, model: str, rate: float, share: int, data: dict[str, Any]) -> None:
-    steps, dropouts = SHARES[share]
-    scores = {}
-    for dropout in dropouts:
-        changes = lasting(steps) | {"optimizer.peak_rate": rate, "model.dropout": dropout}
-        name = f"{model}, {share}%, dropout {dropout}"
-        scores[name] = series.run(name, partial(fit, model, changes, data))["bleu"]
-    best = max(scores, key=scores.__getitem__)
-    series.run(f"{model}, {share}%, test", partial(examine, best, series))
+    """The steps stay the same, or a slow starter would seem to need more data."""
+    changes = {"optimizer.peak_rate": rate, "model.dropout": DROPOUT[share]}
+    series.run(
+        name := f"{model}, {share}%, dropout {DROPOUT[share]}", partial(fit, model, changes, data)
+    )
+    series.run(f"{model}, {share}%, test", partial(examine, name, series))
 
 
 def costs(prepared: Path, folder: Path, rounds: int = 7, steps: int = 12) -> Figures:
@@ -128,7 +122,7 @@ def main() -> None:
     series = Series("race", args.out, command="python -m experiments.race --out runs/race --time")
     pairs = multi30k("train")
     Random(0).shuffle(pairs)  # each sample is part of the next larger one
-    corpora = {share: {"machine.data_folder": args.out / f"data-{share}"} for share in SHARES}
+    corpora = {share: {"machine.data_folder": args.out / f"data-{share}"} for share in DROPOUT}
     for share in (30, 10):
         corpora[share] |= own_corpus(pairs[: len(pairs) * share // 100], args.out / f"part-{share}")
     rates = {model: choose_rate(series, model, corpora[100]) for model in MODELS}

@@ -1,11 +1,19 @@
 """Every check, by name. Each file serves a few chapters."""
 
-from transformer.exercises.checks import attention, beyond, decoding, inputs, layers, training
+from transformer.exercises.checks import (
+    attention,
+    beyond,
+    decoding,
+    experiments,
+    inputs,
+    layers,
+    training,
+)
 from transformer.exercises.kit import Check
 
 CHECKS = {
     value.name: value
-    for module in (inputs, attention, layers, training, decoding, beyond)
+    for module in (inputs, attention, layers, training, decoding, beyond, experiments)
     for value in vars(module).values()
     if isinstance(value, Check)
 }
