@@ -28,6 +28,7 @@ parts:
   - caption: III. Testing the paper
     chapters:
       - file: notebooks/18-why-self-attention
+      - file: notebooks/19-the-race
       - file: notebooks/21-heads
       - file: notebooks/22-parsing
   - caption: IV. Afterwards
@@ -57,4 +58,5 @@ parts:
       - file: book/parsing
       - file: book/results
       - file: book/api
+      - file: book/contributing
       - file: book/authoring

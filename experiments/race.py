@@ -9,6 +9,7 @@ counts and times each model's updates, which needs an idle machine.
 
 import argparse
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -80,7 +81,15 @@ def race(series: Series, model: str, rate: float, share: int, data: dict[str, An
     series.run(f"{model}, {share}%, test", partial(examine, name, series))
 
 
-def costs(prepared: Path, folder: Path, rounds: int = 7, steps: int = 12) -> Figures:
+def flops(work: Callable[[], object]) -> int:
+    """The FLOPs of all matrix products. The counter cannot see into the CPU's fused LSTM."""
+    unfused = torch.backends.mkldnn.flags(enabled=False, allow_tf32=None)
+    with unfused, FlopCounterMode(display=False) as counter:
+        work()
+    return counter.get_total_flops()
+
+
+def costs(prepared: Path, folder: Path, rounds: int = 7, steps: int = 20) -> Figures:
     """The arithmetic and the time of an update. The models take turns on the same batches."""
     data, trainers = open_prepared(prepared), {}
     for model in MODELS:
@@ -100,16 +109,12 @@ def costs(prepared: Path, folder: Path, rounds: int = 7, steps: int = 12) -> Fig
     result: Figures = {"threads": torch.get_num_threads(), "seed": recipe.training.seed}
     for model, trainer in trainers.items():
         trainer.objective.kernel = output_loss  # type: ignore[assignment]  # all of it is counted
-        with FlopCounterMode(display=False) as passes:
-            for step, batches in enumerate(updates, 1):
-                trainer.accumulate(step, batches)
-        with FlopCounterMode(display=False) as optimizer:
-            trainer.descend(0.0)
+        passes = [flops(partial(trainer.accumulate, 1, batches)) for batches in updates]
         result[model] = {
             "seconds": median(rounds_timed := seconds[model][1:]),  # the first only warms up
             "rounds": rounds_timed,
-            "flops": passes.get_total_flops() / steps,
-            "optimizer_flops": optimizer.get_total_flops(),
+            "flops": sum(passes) / steps,
+            "optimizer_flops": flops(partial(trainer.descend, 0.0)),
         }
     return result
 

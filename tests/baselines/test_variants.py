@@ -5,6 +5,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from experiments.race import flops
 from tests.support import TINY, assert_same_weights, randomised
 from transformer import InputError, ModelConfig, Translator, record_attention
 from transformer.baselines.convs2s import GatedConvolution
@@ -102,6 +103,13 @@ def test_batch_norm_makes_a_sentence_depend_on_its_batch_in_training():
 def test_a_model_is_counted_without_being_built(variant):
     built = sum(p.numel() for p in new_model(CONFIG, variant).parameters())
     assert count_parameters(CONFIG, variant) == built
+
+
+@pytest.mark.parametrize("source", [SOURCE, SOURCE[:1]], ids=["padded", "of one length"])
+def test_the_race_counts_the_arithmetic_of_the_lstms_encoder(source):
+    model = new_model(CONFIG, RIVALS[0])
+    weights = sum(p.numel() for p in model.encoder.parameters() if p.dim() == 2)
+    assert flops(lambda: model.encode(source)) == 2 * weights * source.count_nonzero()
 
 
 def test_the_racers_have_like_sizes():
