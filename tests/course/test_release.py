@@ -188,3 +188,9 @@ def test_the_manual_names_every_assignment_and_flag():
     commands = build_parser()._subparsers._group_actions[0].choices.values()
     flags = {flag for c in commands for flag in re.findall(r"--[\w-]+", c.format_usage())}
     assert [name for name in [*flags, *(a.name for a in ASSIGNMENTS)] if name not in MANUAL] == []
+
+
+def test_a_release_needs_no_activated_environment(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    release([FIRST], tmp_path / "course", "", "HEAD")
+    assert list((tmp_path / "course" / "release").rglob("*.ipynb"))

@@ -2,8 +2,10 @@
 
 import hashlib
 import logging
+import os
 import re
 import subprocess
+import sysconfig
 from pathlib import Path
 from typing import Any
 
@@ -81,6 +83,9 @@ def generate(folder: Path, name: str) -> None:
     log.addHandler(errors)
     course = CourseDirectory(root=str(folder.resolve()), assignment_id=name)
     course.course_id = "transformer"
+    # nbgrader runs `alembic` by name, and make does not activate the environment that has it.
+    if (scripts := sysconfig.get_path("scripts")) not in os.get_exec_path():
+        os.environ["PATH"] = os.pathsep.join([scripts, *os.get_exec_path()])
     try:
         GenerateAssignment(coursedir=course, force=True, log=log).start()
     except NbGraderException as error:
