@@ -190,7 +190,7 @@ def test_the_manual_names_every_assignment_and_flag():
     assert [name for name in [*flags, *(a.name for a in ASSIGNMENTS)] if name not in MANUAL] == []
 
 
-def test_a_release_needs_no_activated_environment(monkeypatch, tmp_path):
+def test_a_release_needs_no_activated_environment(monkeypatch, sources, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
-    release([FIRST], tmp_path / "course", "", "HEAD")
+    assert main(["release", "--course", str(sources), "--out", str(tmp_path / "course")]) == 0
     assert list((tmp_path / "course" / "release").rglob("*.ipynb"))
