@@ -2,7 +2,7 @@ title: The Transformer, Built and Tested
 author: the transformer-book authors
 copyright: "2026"
 only_build_toc_files: true
-exclude_patterns: [".*", _build, build, dist, runs, course]
+exclude_patterns: [".*", _build, build, dist, runs, course, lab]
 
 execute:
   execute_notebooks: "off" # the site shows stored outputs, which `make test` checks
