@@ -11,7 +11,8 @@ SUBMISSIONS ?=
 MARKS ?= marks.csv
 export SUBMISSIONS MARKS
 
-# The tests are mostly Python, so two processes of one thread beat one process of two.
+# The tests are mostly Python, so two processes of one thread beat one process of two. The slow
+# ones start processes of their own and have time limits, so they run alone.
 JOBS ?= 2
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n $(JOBS) --dist loadfile
 
@@ -21,7 +22,7 @@ run: book
 	$(BIN)/python -m tools.quickstart
 
 test: lint
-	$(PYTEST)
+	$(PYTEST) -n 0
 	$(PYTEST) --nbval --nbval-current-env notebooks
 
 check: lint

@@ -23,6 +23,8 @@ from transformer.results import load_result
 from transformer.translator import BUNDLED
 from transformer.variants import Variant, new_model
 
+pytestmark = pytest.mark.slow
+
 FORMATS = pytest.mark.parametrize("format", ["ctranslate2", "transformers"])
 LINES = [
     "A dog runs on the beach.",

@@ -20,6 +20,8 @@ from transformer.data.tokens import PAD, START
 from transformer.interop import export
 from transformer.plots.explorer import attention_explorer, stored_label
 
+pytestmark = pytest.mark.slow
+
 ENGLISH = [">>de<< The old man sees a small dog in the garden.", "The cat² sleeps 🙂…", ">>nl<<a"]
 GERMAN = ["Der Mann sieht einen Hund.", "Die kleine Katze schläft heute im Garten 🙂.", "ein"]
 
