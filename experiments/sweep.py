@@ -30,7 +30,6 @@ LINEAR = {"optimizer.schedule": "linear", "optimizer.decay_steps": STEPS}
 # Depths are half the paper's, and widths an eighth.
 ROWS: dict[str, dict[str, Any]] = {
     "base": {},
-    "half the rate": {"optimizer.rate_scale": 0.5},
     **{f"seed {seed}": {"training.seed": seed} for seed in (1, 2)},
     **{f"heads {h}": {"model.heads": h} for h in (1, 4, 16, 32)},
     **{f"d_k {d_k}": {"model.d_k": d_k} for d_k in (2, 4)},
@@ -44,16 +43,18 @@ ROWS: dict[str, dict[str, Any]] = {
     "no scaling": {"variant.ablation": "no-scaling"},
     "pre-norm": {"model.pre_norm": True},
     "BatchNorm": {"variant.ablation": "batch-norm"},
+    "Adam": {"optimizer.name": "adam"},
     "no warm-up": {"optimizer.warmup": 0},
+    "pre-norm, no warm-up": {"model.pre_norm": True, "optimizer.warmup": 0},
     # Equation 3 starts far above its usual peak if it has no warm-up. These two share one peak.
     "linear decay": LINEAR,
-    "linear decay, no warm-up": LINEAR | {"optimizer.warmup": 0, "optimizer.peak_rate": 5.1e-3},
+    "linear decay, no warm-up": LINEAR | {"optimizer.warmup": 0, "optimizer.peak_rate": 7.217e-3},
     "short sentences": {"data.max_length": SHORT},
     "short sentences, learned positions": {"data.max_length": SHORT} | LEARNED,
 }
 BY_LENGTH = ("base", "learned positions", "short sentences", "short sentences, learned positions")
 LONG = ("base", "dropout 0.0", "dropout 0.2", "smoothing 0.0", "smoothing 0.2")
-LEG, MOST_STEPS, LEVEL = 1200, 14_400, 0.01  # level: a leg lowers perplexity by under 1%
+LEG, MOST_STEPS, LEVEL = 1000, 12_500, 0.01  # level: a leg lowers perplexity by under 1%
 
 
 def fit(series: Series, row: str, steps: int, _: Path) -> Figures:
