@@ -45,7 +45,6 @@ ROWS: dict[str, dict[str, Any]] = {
     "BatchNorm": {"variant.ablation": "batch-norm"},
     "Adam": {"optimizer.name": "adam"},
     "no warm-up": {"optimizer.warmup": 0},
-    "pre-norm, no warm-up": {"model.pre_norm": True, "optimizer.warmup": 0},
     # Equation 3 starts far above its usual peak if it has no warm-up. These two share one peak.
     "linear decay": LINEAR,
     "linear decay, no warm-up": LINEAR | {"optimizer.warmup": 0, "optimizer.peak_rate": 7.217e-3},
@@ -54,7 +53,7 @@ ROWS: dict[str, dict[str, Any]] = {
 }
 BY_LENGTH = ("base", "learned positions", "short sentences", "short sentences, learned positions")
 LONG = ("base", "dropout 0.0", "dropout 0.2", "smoothing 0.0", "smoothing 0.2")
-LEG, MOST_STEPS, LEVEL = 1000, 12_500, 0.01  # level: a leg lowers perplexity by under 1%
+LEG, MOST_STEPS, LEVEL = 1000, 20_500, 0.01  # level: a leg lowers perplexity by under 1%
 
 
 def fit(series: Series, row: str, steps: int, _: Path) -> Figures:
@@ -82,14 +81,16 @@ def fit(series: Series, row: str, steps: int, _: Path) -> Figures:
     return figures
 
 
-def go_on(series: Series, row: str) -> None:
-    """More legs, until the newest gains less than LEVEL."""
-    last = series.result["runs"][row]["perplexity"]
+def go_on(series: Series) -> None:
+    """Give the long rows a leg each in turn. A row stops once a leg gains less than LEVEL."""
+    last = {row: series.result["runs"][row]["perplexity"] for row in LONG}
     for steps in range(STEPS + LEG, MOST_STEPS + 1, LEG):
-        now = series.run(f"{row}, {steps} steps", partial(fit, series, row, steps))["perplexity"]
-        if now > (1 - LEVEL) * last:
-            return
-        last = now
+        for row in list(last):
+            figures = series.run(f"{row}, {steps} steps", partial(fit, series, row, steps))
+            if figures["perplexity"] > (1 - LEVEL) * last[row]:
+                del last[row]
+            else:
+                last[row] = figures["perplexity"]
 
 
 def main() -> None:
@@ -100,8 +101,7 @@ def main() -> None:
     series = Series("sweep", out, command=command, leg=LEG, level=LEVEL, short=SHORT)
     for row in ROWS:
         series.run(row, partial(fit, series, row, STEPS))
-    for row in LONG:
-        go_on(series, row)
+    go_on(series)
 
 
 if __name__ == "__main__":
