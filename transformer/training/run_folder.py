@@ -120,7 +120,7 @@ def settle(
         if trained:
             raise InputError(
                 f"{folder} holds a different run: {'; '.join(changes)}.\n"
-                "Only the steps and machine settings may change. Use another --out folder."
+                "Put that back to resume, or use another --out folder."
             )
         other_start = any(change.startswith("training.init") for change in changes)
         if other_start and not recipe.training.init:
