@@ -29,6 +29,7 @@ parts:
     chapters:
       - file: notebooks/18-why-self-attention
       - file: notebooks/19-the-race
+      - file: notebooks/20-variations
       - file: notebooks/21-heads
       - file: notebooks/22-parsing
   - caption: IV. Afterwards

@@ -35,6 +35,39 @@ def causal_windows(slips: Slips, x: Tensor, k: int) -> Tensor:
     return F.pad(x, (before, k)).unfold(0, k, 1)[: len(x)]
 
 
+@checks(
+    "gap-error",
+    lambda draw: [(draw(2), draw(2)), (draw(3), draw(3)), (draw(3), draw(6))],
+    biased="The variances divide by n. For a few samples of something larger, divide by n - 1.",
+    single="This is the noise of two single runs. A mean of n runs has 1/n of the variance.",
+    deviations="Standard deviations do not add. Add the variances, and then take the root.",
+)
+def gap_error(slips: Slips, a: Tensor, b: Tensor) -> Tensor:
+    first, second = (
+        x.var(correction=int("biased" not in slips)) / (1 if "single" in slips else len(x))
+        for x in (a, b)
+    )
+    return first.sqrt() + second.sqrt() if "deviations" in slips else (first + second).sqrt()
+
+
+@checks(
+    "levelled-off",
+    lambda draw: [
+        ([6.0, 6.5],),
+        ([9.0, 8.0],),
+        ([8.0, 7.96],),
+        ([12.0, 7.0, 6.995],),
+    ],
+    planted="With this rule, a run that overfits may never be stopped.",
+    absolute="The gain is compared with 0.01. It should be compared with 1% of the perplexity.",
+    first="The newest perplexity is compared with the first. Use the one just before it.",
+)
+def levelled_off(slips: Slips, perplexities: list[float]) -> bool:
+    before = perplexities[0 if "first" in slips else -2]
+    gain = (before - perplexities[-1]) / (1 if "absolute" in slips else before)
+    return (abs(gain) if PLANTED in slips else gain) < 0.01
+
+
 Bracket = tuple[str, int, int]
 S, NP, VP = ("S", 0, 3), ("NP", 0, 1), ("VP", 1, 3)
 
