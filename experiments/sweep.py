@@ -52,7 +52,7 @@ ROWS: dict[str, dict[str, Any]] = {
     "short sentences, learned positions": {"data.max_length": SHORT} | LEARNED,
 }
 BY_LENGTH = ("base", "learned positions", "short sentences", "short sentences, learned positions")
-LONG = ("base", "dropout 0.0", "dropout 0.2", "smoothing 0.0", "smoothing 0.2")
+LONG = ("base", "dropout 0.0", "smoothing 0.0", "smoothing 0.2", "dropout 0.2")
 LEG, MOST_STEPS, LEVEL = 1000, 20_500, 0.01  # level: a leg lowers perplexity by under 1%
 
 
@@ -81,16 +81,14 @@ def fit(series: Series, row: str, steps: int, _: Path) -> Figures:
     return figures
 
 
-def go_on(series: Series) -> None:
-    """Give the long rows a leg each in turn. A row stops once a leg gains less than LEVEL."""
-    last = {row: series.result["runs"][row]["perplexity"] for row in LONG}
+def go_on(series: Series, row: str) -> None:
+    """Train a row further, a leg at a time, until a leg gains less than LEVEL."""
+    last = series.result["runs"][row]["perplexity"]
     for steps in range(STEPS + LEG, MOST_STEPS + 1, LEG):
-        for row in list(last):
-            figures = series.run(f"{row}, {steps} steps", partial(fit, series, row, steps))
-            if figures["perplexity"] > (1 - LEVEL) * last[row]:
-                del last[row]
-            else:
-                last[row] = figures["perplexity"]
+        now = series.run(f"{row}, {steps} steps", partial(fit, series, row, steps))["perplexity"]
+        if now > (1 - LEVEL) * last:
+            return
+        last = now
 
 
 def main() -> None:
@@ -101,7 +99,8 @@ def main() -> None:
     series = Series("sweep", out, command=command, leg=LEG, level=LEVEL, short=SHORT)
     for row in ROWS:
         series.run(row, partial(fit, series, row, STEPS))
-    go_on(series)
+    for row in LONG:
+        go_on(series, row)
 
 
 if __name__ == "__main__":
