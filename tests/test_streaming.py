@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from tests.support import start
-from transformer import cli
+from transformer import InputError, cli
 from transformer.data.chunks import in_chunks
 
 POSIX = pytest.mark.skipif(os.name == "nt", reason="needs terminals, and pipes that can be polled")
@@ -30,6 +30,24 @@ def test_a_line_is_answered_while_its_writer_waits(monkeypatch, way):
             impatience.cancel()
 
 
+@POSIX
+def test_a_block_of_lines_down_an_open_pipe_is_one_chunk(monkeypatch):
+    monkeypatch.setattr("transformer.data.chunks.PATIENCE", 1.0)  # a busy machine is no pause
+    reading, writing = os.pipe()
+    with open(reading) as stdin, open(writing, "wb", buffering=0) as writer:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        writer.write(b"A dog runs on the beach.\n" * 500)
+        assert len(next(cli.input_chunks(None))) == 500
+
+
+def test_a_fault_in_standard_input_reaches_the_reader(monkeypatch, tmp_path):
+    (tmp_path / "in").write_bytes(b"A dog.\nA caf\xe9.\n")
+    with open(tmp_path / "in") as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        with pytest.raises(InputError, match="line 2, is not UTF-8"):
+            list(cli.input_chunks(None))
+
+
 def test_chunks_are_bounded_in_lines_and_in_characters():
     assert [len(chunk) for chunk in in_chunks(["a"] * 4500)] == [2000, 2000, 500]
     assert [len(chunk) for chunk in in_chunks(["a" * 100_000] * 25)] == [10, 10, 5]
@@ -42,6 +60,7 @@ def test_translate_answers_a_program_and_ends_quietly_when_that_stops_reading():
     with start("-m", "transformer", "translate", "--device", "cpu", **pipes) as process:
         (impatience := threading.Timer(300, process.kill)).start()
         try:
+            assert "--model general" in process.stderr.readline()
             print("A dog runs.", file=process.stdin, flush=True)
             assert "Hund" in process.stdout.readline()
             process.stdout.close()

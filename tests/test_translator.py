@@ -81,7 +81,7 @@ def test_a_long_line_is_cut_without_losing_a_token(bundled, text):
 def test_five_lines_in_five_lines_out_in_an_ascii_locale(bundled, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     lines = ["Two men.", "", "   ", "A dog runs. " * 70, "A girl in a café."]
-    done = python("-m", "transformer", "translate", input="\n".join(lines))
+    done = python("-m", "transformer", "translate", "--no-split-sentences", input="\n".join(lines))
     out = done.stdout.splitlines()
     assert [out[0], *out[1:3], out[4]] == bundled.translate([lines[0], "", "", lines[4]])
     assert (len(out), out[3].count("Hund")) == (5, 70)

@@ -7,19 +7,26 @@ import logging
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from functools import partial
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
-from typing import NoReturn, cast
+from typing import NoReturn
 
 from transformer import __version__
-from transformer.data.chunks import has_more, in_chunks
+from transformer.data.chunks import in_chunks, with_pauses
 from transformer.data.text import decode_lines, iter_lines, scored_pairs
 from transformer.errors import InputError, Interrupted
 from transformer.scoring import TOKENIZERS, score
 
+log = logging.getLogger("transformer")
+
 ENCODING = "for text that is not in Unicode, such as cp1252 or gb18030"
+MODEL = "a folder, or `general` for the bundled general model; default: the one for captions"
+PROSE_OPTIONS = {
+    "split_sentences": "translate each sentence of a line on its own",
+    "truecase": "respell sentences that are IN CAPITALS or In Title Case",
+    "copy_letterless": "copy text that has no letter, such as numbers and times",
+}
 
 
 class Parser(argparse.ArgumentParser):
@@ -44,7 +51,7 @@ def build_parser() -> Parser:
     add("--valid", nargs="+", metavar="FILE", help="likewise; default: hold out training pairs")
     add("--columns", nargs="+", metavar="COLUMN", help="source and target, such as: en de, or 2 4")
     add("--encoding", metavar="NAME", help=ENCODING)
-    add("--init", metavar="DIR", help="fine-tune this model; `bundled` is the English-German one")
+    add("--init", metavar="DIR", help="fine-tune this model; `general` and `bundled` are ours")
     add("--steps", type=int, metavar="N", help="stop after this many updates in all")
     add("--set", nargs="+", action="extend", default=[], metavar="SECTION.KEY=VALUE",
         help="change recipe settings")  # fmt: skip
@@ -53,12 +60,15 @@ def build_parser() -> Parser:
     translate.set_defaults(run=run_translate)
     add = translate.add_argument
     add("file", nargs="?", metavar="FILE", help="default: standard input")
-    add("--model", metavar="DIR", help="default: the bundled English-German model")
+    add("--model", metavar="DIR", help=MODEL)
     add("--beam", type=int, default=4, help="beam width; 1 is greedy (default: 4)")
     add("--alpha", type=float, default=0.6, help="length penalty (default: 0.6)")
     add("--n-best", type=int, metavar="N", help="print N rows a line: number, score and text")
     add("--device", default="auto", help="auto, cpu, cuda, cuda:1 or mps (default: auto)")
     add("--encoding", metavar="NAME", help=ENCODING)
+    for name, purpose in PROSE_OPTIONS.items():
+        add(f"--{name.replace('_', '-')}", action=argparse.BooleanOptionalAction,
+            help=f"{purpose} (default: only for bundled and hub models)")  # fmt: skip
 
     scoring = commands.add_parser("score", help="compute BLEU and chrF", allow_abbrev=False)
     scoring.set_defaults(run=run_score)
@@ -80,7 +90,7 @@ def build_parser() -> Parser:
     add = export.add_argument
     add("--format", required=True, metavar="FORMAT", help="ctranslate2 or transformers")
     add("--out", required=True, metavar="DIR", help="a new or empty folder")
-    add("--model", metavar="DIR", help="default: the bundled English-German model")
+    add("--model", metavar="DIR", help=MODEL)
 
     plot = commands.add_parser("plot", help="draw a run's curves", allow_abbrev=False)
     plot.set_defaults(run=run_plot)
@@ -127,6 +137,11 @@ def run_translate(args: argparse.Namespace) -> None:
     n = 1 if args.n_best is None else args.n_best
     check_search(args.beam, args.alpha, n)
     translator = Translator.load(args.model, args.device)
+    for name in PROSE_OPTIONS:
+        if getattr(args, name) is not None:
+            setattr(translator, name, getattr(args, name))
+    if args.model is None:
+        log.info("This model knows only image captions. For other text, add --model general.")
     done = 0
     for lines in chunks:
         for number, best in enumerate(translator.n_best(lines, n, args.beam, args.alpha), done + 1):
@@ -141,8 +156,9 @@ def input_chunks(file: str | None, encoding: str | None = None) -> Iterator[list
     if file not in (None, "-"):
         yield from in_chunks(iter_lines(str(file), encoding))
     else:
-        lines = decode_lines(cast(io.BufferedReader, sys.stdin.buffer), "The input", encoding)
-        yield from in_chunks(lines, partial(has_more, sys.stdin))
+        # Not sys.stdin itself: Python aborts at exit if a thread is still waiting on that.
+        stream = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
+        yield from in_chunks(with_pauses(decode_lines(stream, "The input", encoding)))
 
 
 def run_score(args: argparse.Namespace) -> None:
@@ -181,8 +197,7 @@ def execute(args: argparse.Namespace) -> int:
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     if isinstance(sys.stderr, io.TextIOWrapper) and sys.stderr.encoding == "ascii":  # LANG=C
         sys.stderr.reconfigure(encoding="utf-8", errors="surrogateescape")
-    log, handler = logging.getLogger("transformer"), logging.StreamHandler()
-    level = log.level
+    handler, level = logging.StreamHandler(), log.level
     log.setLevel(logging.INFO)
     log.addHandler(handler)
     try:

@@ -22,6 +22,8 @@ FORMAT_VERSION = 2
 CONFIG, WEIGHTS, VOCABULARY = "config.json", "model.safetensors", "sentencepiece.model"
 TARGET_VOCABULARY, TOKENS = "target-sentencepiece.model", "tokens.json"  # if it came from Marian
 HUB_NAME = re.compile(r"hf:/*(.*)")
+BUNDLED = Path(__file__).parent / "pretrained"  # the model for captions
+GENERAL = BUNDLED / "general"
 
 
 def save_weights(path: Path, weights: dict[str, Tensor], dtype: torch.dtype | None = None) -> None:
@@ -66,13 +68,30 @@ def is_marian(folder: Path) -> bool:
     return foreign_kind(folder) == "marian"
 
 
+def hub_name(name: str | Path) -> str | None:
+    """OWNER/NAME from hf:OWNER/NAME. Only that asks the hub, so a mistyped path never does."""
+    found = HUB_NAME.fullmatch(str(name))
+    return found[1] if found and not user_path(name).is_dir() else None
+
+
 def locate(name: str | Path) -> Path:
-    """The folder of a model. Only hf:OWNER/NAME asks the hub, so a mistyped path never does."""
-    if (found := HUB_NAME.fullmatch(str(name))) and not user_path(name).is_dir():
+    """The folder of a model. A folder that exists wins over any other meaning of its name."""
+    if (repository := hub_name(name)) is not None:
         from transformer.interop.hub import download_marian
 
-        return download_marian(found[1])
-    return user_path(name)
+        return download_marian(repository)
+    return GENERAL if str(name) == GENERAL.name and not Path(name).is_dir() else user_path(name)
+
+
+def is_published(name: str | Path) -> bool:
+    """Whether a name is that of a bundled model or of one on the hub, and not the user's own."""
+    return hub_name(name) is not None or locate(name) in (BUNDLED, GENERAL)
+
+
+def source_language(folder: Path) -> str:
+    """The language that a Marian model's tokeniser names. Our folders name none."""
+    path = folder / "tokenizer_config.json"
+    return str((read_json(path, dict) if path.is_file() else {}).get("source_lang") or "en")
 
 
 def save_model(

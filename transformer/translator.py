@@ -13,7 +13,8 @@ from torch import Tensor
 
 from transformer.data.batch import make_batch, pad
 from transformer.data.batching import split_to_fit
-from transformer.data.marian_vocabulary import split_language, target_side
+from transformer.data.marian_vocabulary import language_prefix, split_language, target_side
+from transformer.data.sentences import has_letters, sentences_in, truecased
 from transformer.data.text import tidy
 from transformer.data.tokens import END
 from transformer.data.vocabulary import SPACE_MARK, Vocabulary
@@ -24,7 +25,14 @@ from transformer.decoding.search import Hypothesis, length_limits
 from transformer.devices import choose_device
 from transformer.errors import InputError
 from transformer.files import user_path
-from transformer.folder import load_model, locate, save_model
+from transformer.folder import (
+    BUNDLED,
+    is_published,
+    load_model,
+    locate,
+    save_model,
+    source_language,
+)
 from transformer.lanes import side_by_side
 from transformer.model.fast import use_fast_kernels
 from transformer.model.recording import record_attention
@@ -32,7 +40,6 @@ from transformer.model.transformer import Transformer
 
 log = logging.getLogger(__name__)
 
-BUNDLED = Path(__file__).parent / "pretrained"
 MAX_BEAM = 256
 
 
@@ -63,7 +70,13 @@ def check_search(beam: int, alpha: float, n: int = 1) -> None:
 
 
 class Translator:
-    """A trained model with its vocabulary. The model is put in eval mode, with fast kernels."""
+    """A trained model with its vocabulary. The model is put in eval mode, with fast kernels.
+
+    Three options suit a model that was trained on single sentences of ordinary prose.
+    `split_sentences` translates each sentence of a line on its own, by the rules of `language`.
+    `truecase` respells a sentence that is in capitals or in title case. `copy_letterless` copies
+    text without a letter, such as a number or a time. Each is also an attribute.
+    """
 
     def __init__(
         self,
@@ -72,9 +85,15 @@ class Translator:
         max_length: int = 256,
         *,
         batch_tokens: int = 4096,
+        split_sentences: bool = False,
+        truecase: bool = False,
+        copy_letterless: bool = False,
+        language: str = "en",
     ) -> None:
         self.model, self.vocabulary = model.eval(), vocabulary
         self.batch_tokens = batch_tokens  # source tokens times beam width, in each lane
+        self.split_sentences, self.language = split_sentences, language
+        self.truecase, self.copy_letterless = truecase, copy_letterless
         config = model.config
         # A learned table of positions must leave room for START or END.
         self._room = config.max_positions - 1 if config.learned_positions else math.inf
@@ -83,13 +102,24 @@ class Translator:
 
     @classmethod
     def load(cls, folder: str | Path | None = None, device: str = "auto") -> "Translator":
-        """Open a folder that `train` wrote or, without one, the bundled English-German model.
+        """Open a folder that `train` wrote or, without one, the bundled model for captions.
 
+        "general" names the bundled model for everyday text and news, unless a folder has that name.
         A Marian model opens too: name its folder, or "hf:OWNER/NAME" on the Hugging Face hub.
+        The three options for prose are on for the bundled models and the hub's, and otherwise off.
         """
-        place = choose_device(device)
-        model, vocabulary, max_length = load_model(locate(folder or BUNDLED))
-        return cls(model.to(place), vocabulary, max_length)
+        place, name = choose_device(device), folder or BUNDLED
+        model, vocabulary, max_length = load_model(path := locate(name))
+        prose = is_published(name)
+        return cls(
+            model.to(place),
+            vocabulary,
+            max_length,
+            split_sentences=prose,
+            truecase=prose,
+            copy_letterless=prose,
+            language=source_language(path),
+        )
 
     def save(self, folder: str | Path, dtype: torch.dtype | None = None) -> None:
         """Write a model folder. With dtype=torch.float16 it is half the size."""
@@ -106,9 +136,10 @@ class Translator:
         if isinstance(sentences, str):
             raise TypeError("Pass a list of sentences, even for one: translate([sentence]).")
         check_search(beam, alpha, n)
-        parts = [self._parts(sentence) for sentence in sentences]
-        found = iter(self._search([part for row in parts for part in row], n, beam, alpha))
-        return [self._join([next(found) for _ in row]) for row in parts]
+        rows = [self._segments(line) for line in sentences]
+        sources = [segment for row in rows for segment in row if not isinstance(segment, str)]
+        found = iter(self._search(sources, n, beam, alpha))
+        return [self._join([s if isinstance(s, str) else next(found) for s in row]) for row in rows]
 
     @torch.no_grad()
     def attention(self, sentence: str, translation: str | None = None) -> AttentionMaps:
@@ -134,6 +165,18 @@ class Translator:
             decoder=layers("decoder", "self_attention"),
             cross=layers("decoder", "cross_attention"),
         )
+
+    def _segments(self, line: str) -> list[list[int] | str]:
+        """What a line is made of: the ids of each piece to translate, and any text to copy."""
+        prefix, text = language_prefix(self.vocabulary, tidy(line))
+        segments: list[list[int] | str] = []
+        for sentence in sentences_in(text, self.language) if self.split_sentences else [text]:
+            if self.copy_letterless and not has_letters(sentence):
+                segments.append(sentence)
+            else:
+                spelled = truecased(sentence, self.vocabulary) if self.truecase else sentence
+                segments += self._parts(prefix + spelled)
+        return segments
 
     def _parts(self, sentence: str) -> list[list[int]]:
         """A sentence's ids in pieces of at most `max_length`: none if blank, usually one."""
@@ -181,12 +224,15 @@ class Translator:
             raise InputError("The model's scores are NaN: its weights are damaged or diverged.")
         return [results[index] for index in range(len(sources))]
 
-    def _join(self, parts: list[list[Hypothesis]]) -> list[Translation]:
-        """The k-th best of a line joins the k-th best of its parts, and sums their scores."""
-        return [
-            Translation(
-                tidy(" ".join(self.vocabulary.decode(part.tokens) for part in rank)),  # one line
-                sum(part.score for part in rank),
+    def _join(self, segments: list[list[Hypothesis] | str]) -> list[Translation]:
+        """The k-th best of a line joins the k-th best of its segments, and sums their scores."""
+        searched = [segment for segment in segments if not isinstance(segment, str)]
+        best = []
+        for k in range(min(map(len, searched), default=1)):
+            texts = [
+                s if isinstance(s, str) else self.vocabulary.decode(s[k].tokens) for s in segments
+            ]
+            best.append(
+                Translation(tidy(" ".join(texts)), sum((s[k].score for s in searched), 0.0))
             )
-            for rank in zip(*parts, strict=False)
-        ] or [Translation("", 0.0)]
+        return best

@@ -63,3 +63,10 @@ def split_language(vocabulary: Vocabulary, ids: list[int]) -> tuple[list[int], l
     languages = vocabulary.languages if isinstance(vocabulary, MarianVocabulary) else []
     count = sum(piece in languages for piece in vocabulary.pieces(ids[:1]))
     return ids[:count], ids[count:]
+
+
+def language_prefix(vocabulary: Vocabulary, text: str) -> tuple[str, str]:
+    """As `split_language`, but for text. The prefix ends in a space, unless there is none."""
+    has_languages = isinstance(vocabulary, MarianVocabulary) and vocabulary.languages
+    found = LANGUAGE.match(text) if has_languages else None
+    return (f"{found[0]} ", text[found.end() :].lstrip()) if found else ("", text)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import torch
 
-from transformer import translator
+from transformer import folder
 from transformer.data.prepared import Prepared
 from transformer.data.vocabulary import Vocabulary
 from transformer.errors import InputError
 from transformer.folder import CONFIG
-from transformer.training.recipe import BUNDLED, Recipe, VocabularySettings
+from transformer.training.recipe import BUNDLED, GENERAL, Recipe, VocabularySettings
 from transformer.training.run_folder import INIT, read_record
 from transformer.translator import Translator
 from transformer.variants import variant_of
@@ -26,11 +26,11 @@ def fitting_rate(d_model: int) -> float:
     return RATE_AT_128 * (128 / d_model) ** 0.5
 
 
-def load(folder: Path) -> Translator:
-    start = Translator.load(folder, "cpu")
+def load(path: Path) -> Translator:
+    start = Translator.load(path, "cpu")
     if type(start.vocabulary) is not Vocabulary:
         raise InputError(
-            f"{folder} is an imported model, such as Marian's, with a vocabulary of another kind. "
+            f"{path} is an imported model, such as Marian's, with a vocabulary of another kind. "
             "--init takes only a model that was trained with this package."
         )
     return start
@@ -49,7 +49,7 @@ def starting_model(recipe: Recipe, run: Path) -> Translator | None:
     """The model that training.init names or, once the run has begun, the run's copy of it."""
     if not (name := recipe.training.init):
         return None
-    origin = translator.BUNDLED if name == BUNDLED else Path(name)
+    origin = {BUNDLED: folder.BUNDLED, GENERAL: folder.GENERAL}.get(name, Path(name))
     for written in (run, Path(recipe.machine.data_folder or run)):
         if written.resolve().is_relative_to(origin.resolve()):
             raise InputError(

@@ -11,7 +11,7 @@ from transformer.scoring import TOKENIZERS
 from transformer.variants import PAPER, Variant
 
 FORMAT_VERSION = 1
-BUNDLED = "bundled"  # as training.init, it stands for the model that comes with the package
+BUNDLED, GENERAL = "bundled", "general"  # as training.init, the models that come with the package
 
 
 def between(default: Any, low: float, high: float = math.inf) -> Any:

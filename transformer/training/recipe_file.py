@@ -17,7 +17,14 @@ from transformer.data.table import open_table
 from transformer.data.text import excerpt, iter_lines, readable, unless_utf8
 from transformer.errors import InputError
 from transformer.files import check_version, user_path
-from transformer.training.recipe import BUNDLED, FORMAT_VERSION, DataSettings, Recipe, check_data
+from transformer.training.recipe import (
+    BUNDLED,
+    FORMAT_VERSION,
+    GENERAL,
+    DataSettings,
+    Recipe,
+    check_data,
+)
 
 BUILT_IN = Path(__file__).parent / "recipes"
 SECTIONS = get_type_hints(Recipe)
@@ -84,7 +91,7 @@ def for_other_files(values: dict[str, Any], changed: dict[str, Any]) -> dict[str
         table = open_table(files[0], data.columns, (data.source, data.target), data.encoding)
         found, is_asked = list(table.languages), data.columns or data.source or data.target
         # The hub sorts its two languages by name, so their order says less than the recipe's.
-        same_way = settings.get("training.init", "") in ("", BUNDLED)
+        same_way = settings.get("training.init", "") in ("", BUNDLED, GENERAL)
         found = before if found == before[::-1] and same_way and not is_asked else found
     return values | {k: old or new for k, old, new in zip(LANGUAGE_KEYS, kept, found, strict=False)}
 
@@ -128,7 +135,8 @@ def typed(values: Mapping[str, Any], home: Path) -> dict[str, Any]:
                 raise InputError(f'{key} must be a list of files, such as ["a.en", "a.de"].')
             checked[key] = tuple(locate(file, home) for file in files)
         elif key in FOLDER_KEYS and value and isinstance(value, str | Path):
-            is_word = (key, value) == ("training.init", BUNDLED)
+            is_general = value == GENERAL and not (home / GENERAL).is_dir()
+            is_word = key == "training.init" and (value == BUNDLED or is_general)
             checked[key] = value if is_word else locate(value, home)
         elif type(value) is kind or (kind is float and type(value) is int):
             checked[key] = kind(value)
