@@ -7,6 +7,7 @@ from transformer import Translator
 from transformer.data.batch import make_batch
 from transformer.data.tokens import END
 from transformer.training.objective import TranslationLoss
+from transformer.training.recipe_file import built_in_recipes
 
 
 @pytest.mark.slow
@@ -15,9 +16,20 @@ def test_the_gpu_check_runs_all_its_parts_in_a_rehearsal(real_file, tmp_path):
     done = python(ROOT / "benchmarks/gpu_check.py", "--rehearse", "--out", tmp_path / "out.json")
     assert done.returncode == 0, done.stdout + done.stderr
     results = json.loads((tmp_path / "out.json").read_bytes())
-    assert sum("projected_hours" in part for part in results.values()) == 5
-    assert "tokens_per_second" in results["wmt14-ende-big"]["nn.Transformer"]
+    recipes = [name for name in built_in_recipes() if name.startswith("wmt14")]
+    assert all(results[name]["projected_hours"] > 0 for name in recipes)
+    assert "tokens_per_second" in results["race-big"]["nn.Transformer"]
+    assert "aten::mm" in results["profile"]
+    assert results["base-run"]["scores"]["test"]["set"] == "newstest2014 en-de"
     assert results["multi30k-quick"]["sentences"] == 1000
+
+
+@pytest.mark.slow
+def test_a_packed_update_of_base_takes_under_2200_operations(real_file):
+    from benchmarks.packing import operations
+
+    real_file("wmt-sample/en-de.en.gz")
+    assert operations("packed") < 2200 < operations("padded")
 
 
 @pytest.mark.slow

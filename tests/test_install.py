@@ -10,6 +10,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
+import torch
 
 from tests.support import ROOT, python, unavailable
 from tools.first_cell import first_cell
@@ -89,6 +90,19 @@ def test_a_published_notebook_installs_the_package_and_nothing_else(
     assert installed == {"borrowed.pth", "transformer", "transformer_book"}
     assert commit in next(elsewhere.packages.glob("*/direct_url.json")).read_text()
     elsewhere.run("python", "-c", first_cell("git+file:///nowhere"))  # present: pip is not called
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(torch.cuda.is_available(), reason="with a GPU, it would train")
+def test_the_cell_for_the_real_run_installs_what_it_needs_and_works_alone(
+    repository, elsewhere, tmp_path
+):
+    folder, commit = repository
+    chapter = publish(ROOT / "notebooks/16-wmt14.ipynb", tmp_path, folder.as_uri(), commit)
+    [cell] = [c.source for c in nbformat.read(chapter, 4).cells if "if TRAIN_FOR_REAL" in c.source]
+    assert "transformer-book[wmt]" in cell
+    said = elsewhere.run("python", "-c", cell.replace("= False", "= True"), status=1)
+    assert "This needs a GPU, but" in said.splitlines()[-1]
 
 
 def test_without_an_address_the_first_cell_says_how_to_install(elsewhere):

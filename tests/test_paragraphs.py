@@ -54,9 +54,7 @@ def test_capitals_are_translated_as_the_ordinary_spelling_is(bundled, typed):
     assert bundled.translate([typed]) == bundled.translate(THREE[:1])
 
 
-@pytest.mark.parametrize(
-    "sentence", ["Tom met Mary Lee.", "the USA and NATO", "New York", "你好"]
-)
+@pytest.mark.parametrize("sentence", ["Tom met Mary Lee.", "the USA and NATO", "New York", "你好"])
 def test_other_sentences_keep_their_spelling(bundled, sentence):
     assert truecased(sentence, bundled.vocabulary) == sentence
 

@@ -4,6 +4,7 @@ Colab opens one notebook with nothing beside it. So each copy installs the packa
 very commit, and its pictures and links point into the repository named by $BOOK_REPOSITORY.
 """
 
+import json
 import os
 import re
 import subprocess
@@ -48,6 +49,8 @@ def publish(path: Path, folder: Path, address: str, commit: str) -> Path:
     for cell in notebook.cells:
         if TAG in cell.metadata.get("tags", []):
             cell.source = first_cell(source)
+        elif cell.cell_type == "code":  # one that must work alone installs for itself
+            cell.source = cell.source.replace('SOURCE = ""', f"SOURCE = {json.dumps(source)}")
         elif cell.cell_type == "markdown":
             cell.source = RELATIVE_LINK.sub(
                 lambda link: f"]({absolute(link[1], address, commit)})", cell.source

@@ -5,12 +5,13 @@ import torch
 from torch.testing import assert_close
 
 from tests.support import randomised, small_model
-from transformer import attention
+from transformer import attention, causal_mask
 from transformer.model.fast import (
     TOSSES,
     FastDropout,
     chunked_output_loss,
     fused_attention,
+    fused_causal_attention,
     fused_layer_norm,
     use_fast_kernels,
 )
@@ -39,6 +40,13 @@ def test_attention():
     inputs, mask = leaves((2, 3, 4, 5), (2, 3, 6, 5), (2, 3, 6, 7)), torch.rand(2, 1, 4, 6) < 0.5
     mask[0, 0, 1] = False
     assert_equal_with_gradients(fused_attention(*inputs, mask), attention(*inputs, mask), inputs)
+
+
+@pytest.mark.parametrize("mask", [None, causal_mask(4), causal_mask(4).T[None, None]])
+def test_a_decoders_attention_on_the_causal_path_and_off_it(mask):
+    inputs = leaves((2, 3, 4, 5), (2, 3, 4, 5), (2, 3, 4, 5))
+    found = fused_causal_attention(*inputs, mask)
+    assert_equal_with_gradients(found, attention(*inputs, mask), inputs)
 
 
 @pytest.mark.parametrize("rows", [0, 1, 600])

@@ -16,6 +16,7 @@ from transformer.data.batching import Batcher
 from transformer.data.prepared import open_prepared
 from transformer.training.metrics import read_metrics
 from transformer.training.parallel import share
+from transformer.training.sharding import ShardedBatcher
 
 # Adam turns a gradient that is rounding error into a full step, unless eps is well above it.
 TRAIN = ["train", *TINY, "machine.precision=float64", "optimizer.eps=1e-6"]
@@ -87,6 +88,18 @@ def test_two_ranks_give_the_weights_of_one_process(torchrun, alone, tmp_path, no
     assert_same_weights(alone, tmp_path, ROUNDING)
     losses = ([r["loss"] for r in read_metrics(f) if "loss" in r] for f in (alone, tmp_path))
     assert next(losses) == pytest.approx(next(losses))
+
+
+@pytest.mark.slow
+def test_two_ranks_that_pack_give_the_weights_of_one_that_pads(command, torchrun, tmp_path):
+    train = [*TRAIN, "model.dropout=0", "training.buckets=6", "training.batch_tokens=1200"]
+    train += ["machine.micro_batch_tokens=2000", "optimizer.clip_norm=0.5"]
+    command.succeeds(*train, "--out", tmp_path / "padded", "--steps", 6)
+    data = open_prepared(tmp_path / "padded/data")
+    assert len(ShardedBatcher(data.sources, data.targets, 1200, 6, 2000, ranks=2).update(1)) == 2
+    packed = [*train, "machine.packing=always", "--out", tmp_path / "packed", "--steps", 6]
+    finish(torchrun(1, 2, *packed))
+    assert_same_weights(tmp_path / "padded", tmp_path / "packed", ROUNDING)
 
 
 @pytest.mark.slow

@@ -61,12 +61,14 @@ class Batcher:
             rows = pairs[piece]
             yield make_batch([self.sources[i] for i in rows], [self.targets[i] for i in rows])
 
-    def update(self, step: int) -> list[Batch]:
-        """The micro-batches of update number `step`, counting from 1."""
-        batches: list[Batch] = []
+    def buckets_of(self, step: int) -> Iterator[Indices]:
+        """The pairs in each bucket of update number `step`, counting from 1."""
         for number in range((step - 1) * self.buckets, step * self.buckets):
             epoch, place = divmod(number, len(self.plan))
             if epoch != self.epoch:
                 self.epoch, self.plan = epoch, self.shuffle(epoch)
-            batches += self.micro_batches(self.plan[place])
-        return batches
+            yield self.plan[place]
+
+    def update(self, step: int) -> list[Batch]:
+        """The micro-batches of that update."""
+        return [batch for pairs in self.buckets_of(step) for batch in self.micro_batches(pairs)]

@@ -9,16 +9,17 @@ from pathlib import Path
 from transformer.data.marian_vocabulary import MarianVocabulary
 from transformer.errors import InputError
 from transformer.files import PARTIAL, user_path
-from transformer.folder import VOCABULARY, load_model, locate
+from transformer.folder import BUNDLED, GENERAL, VOCABULARY, load_model, locate
 from transformer.interop import to_ctranslate2, to_transformers
-from transformer.translator import BUNDLED
 from transformer.variants import PAPER, variant_of
 
 FORMATS = {"ctranslate2": to_ctranslate2, "transformers": to_transformers}
-NOTICE = """\
-**This model comes from Multi30k, which is for non-commercial research and education only.
-Treat the weights likewise.**
-"""
+NOTICES = {
+    BUNDLED: "**This model comes from Multi30k, which is for non-commercial research and education "
+    "only.\nTreat the weights likewise.**\n",
+    GENERAL: "**This model comes from text under non-commercial and share-alike terms "
+    "(CC BY-NC-SA 4.0, among others).\nTreat the weights likewise.**\n",
+}
 
 
 def export(format: str, out: str | Path, model: str | Path | None = None) -> Path:
@@ -44,8 +45,12 @@ def export(format: str, out: str | Path, model: str | Path | None = None) -> Pat
     with staged(out) as folder:
         writer.write(folder, network, vocabulary, max_length)
         (folder / VOCABULARY).write_bytes(vocabulary.model)
-        # The vocabulary also gives away a copy of the bundled model that has lost its card.
-        notice = [NOTICE] * (vocabulary.model == (BUNDLED / VOCABULARY).read_bytes())
+        # The vocabulary also gives away a copy of a bundled model that has lost its card.
+        notice = [
+            text
+            for home, text in NOTICES.items()
+            if vocabulary.model == (home / VOCABULARY).read_bytes()
+        ]
         readme = "\n".join([f"# A translator for {format}\n", *notice, writer.USAGE])
         (folder / "README.md").write_text(readme, encoding="utf-8")
         copy_terms(source, folder)

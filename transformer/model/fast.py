@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from transformer.model.attention import attention
+from transformer.model.layers import DecoderLayer
 from transformer.model.masks import check_mask
 from transformer.model.multi_head import MultiHeadAttention
 from transformer.model.norm import LayerNorm
@@ -38,6 +39,15 @@ def fused_attention(
     blind = ~mask.any(dim=-1, keepdim=True)
     found = F.scaled_dot_product_attention(query, key, value, mask | blind, dropout_p=dropout)
     return found.masked_fill(blind, 0.0)
+
+
+def fused_causal_attention(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None, *, dropout: float = 0.0
+) -> Tensor:
+    """For a decoder's self-attention, whose only mask without a batch axis is the causal one."""
+    if mask is None or mask.dim() > 2:
+        return fused_attention(query, key, value, mask, dropout=dropout)
+    return F.scaled_dot_product_attention(query, key, value, dropout_p=dropout, is_causal=True)
 
 
 TOSSES = 1_048_573  # a prime, so that the list never repeats in step with a tensor's rows
@@ -122,12 +132,14 @@ def chunked_output_loss(
 def use_fast_kernels(model: nn.Module) -> None:
     """Swap in the kernels that suit the model's device. Its weights are untouched."""
     on_cuda = next(model.parameters()).is_cuda
+    causal = [layer.self_attention for layer in model.modules() if type(layer) is DecoderLayer]
     for module in list(model.modules()):
         if isinstance(module, LayerNorm):
             module.kernel = fused_layer_norm
         elif isinstance(module, MultiHeadAttention):
+            fused: Any = fused_causal_attention if module in causal else fused_attention
             # On a CPU the fused kernel slows a whole update. Apple's GPUs are untried.
-            module.kernel = fused_attention if on_cuda else attention
+            module.kernel = fused if on_cuda else attention
         for name, child in module.named_children():
             if type(child) is nn.Dropout:
                 setattr(module, name, FastDropout(child.p).train(child.training))

@@ -17,12 +17,16 @@ from transformer.model.fast import chunked_output_loss, use_fast_kernels
 from transformer.training.consistency import ConsistentLoss
 from transformer.training.muon import Muon
 from transformer.training.objective import TranslationLoss
+from transformer.training.packed import PackedLoss
 from transformer.training.parallel import ParallelTrainer, choose_precision
 from transformer.training.ranks import Ranks
 from transformer.training.recipe import OptimizerSettings, Recipe
 from transformer.training.schedule import linear_schedule, paper_schedule
+from transformer.training.sharding import ShardedBatcher
 from transformer.training.update import paper_adam
-from transformer.variants import new_model
+from transformer.variants import PAPER, new_model
+
+ALONE = Ranks(torch.device("cpu"))
 
 
 def build_objective(recipe: Recipe, vocab_size: int, device: torch.device) -> TranslationLoss:
@@ -34,24 +38,29 @@ def build_objective(recipe: Recipe, vocab_size: int, device: torch.device) -> Tr
     model.to(device, torch.float64 if wide else torch.float32)
     use_fast_kernels(model)
     smoothing, weight = recipe.training.label_smoothing, recipe.training.consistency
-    objective = (
-        ConsistentLoss(model, smoothing, weight) if weight else TranslationLoss(model, smoothing)
-    )
+    objective = ConsistentLoss(model, smoothing, weight) if weight else PackedLoss(model, smoothing)
     objective.kernel = chunked_output_loss
     return objective
 
 
-def build_batcher(recipe: Recipe, data: Prepared) -> Batcher:
-    training = recipe.training
+def packs(recipe: Recipe, device: torch.device) -> bool:
+    """Packing needs the paper's own layers and loss. On a CPU, its long rows cost time."""
+    wanted = {"auto": device.type != "cpu", "always": True, "never": False}[recipe.machine.packing]
+    return wanted and recipe.variant == PAPER and not recipe.training.consistency
+
+
+def build_batcher(recipe: Recipe, data: Prepared, ranks: Ranks = ALONE) -> Batcher:
+    training, sides = recipe.training, (data.sources, data.targets)
+    sizes = training.batch_tokens, training.buckets, recipe.machine.micro_batch_tokens
+    if not (training.bpe_dropout or training.token_dropout):
+        pack = packs(recipe, ranks.device)
+        return ShardedBatcher(
+            *sides, *sizes, training.seed, rank=ranks.rank, ranks=ranks.size, pack=pack
+        )
     return NoisyBatcher(
-        data.sources,
-        data.targets,
-        *(
-            training.batch_tokens,
-            training.buckets,
-            recipe.machine.micro_batch_tokens,
-            training.seed,
-        ),
+        *sides,
+        *sizes,
+        training.seed,
         vocabulary=data.vocabulary,
         max_length=recipe.data.max_length,
         bpe_dropout=training.bpe_dropout,
@@ -91,6 +100,7 @@ def build_trainer(recipe: Recipe, objective: TranslationLoss, ranks: Ranks) -> P
         recipe.training.seed,
         ranks,
         precision,
+        recipe.optimizer.clip_norm,
     )
     if ranks.device.type == "cuda":  # cuDNN's attention plans anew for each shape, and ours vary
         torch.backends.cuda.enable_cudnn_sdp(False)

@@ -2,11 +2,12 @@
 
 import math
 import signal
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -22,6 +23,14 @@ from transformer.training.recipe import Recipe
 from transformer.training.stopping import Health, deferred_signals
 
 
+class Report(NamedTuple):
+    """What a callback is given, whenever a run has logged, validated or saved."""
+
+    step: int
+    metrics: dict[str, float]  # as in metrics.jsonl
+    saved: bool  # whether this step's checkpoint has been written
+
+
 @dataclass
 class Loop:
     """Carries a run from its newest checkpoint to its last step. Only rank 0 writes."""
@@ -32,7 +41,9 @@ class Loop:
     checkpoints: Checkpoints
     metrics: Metrics
     validate: Callable[[], dict[str, float]]
+    check_up: Callable[[int, dict[str, float]], str]
     vocabulary_hash: str
+    callbacks: Sequence[Callable[[Report], object]] = ()
     step: int = 0
     seconds: float = 0.0
     rate_scale: float = 1.0  # as last recorded
@@ -71,31 +82,40 @@ class Loop:
         progress = Progress(self.step, steps, self.seconds, quiet or self.step == steps)
         coming = updates(self.batcher, range(self.step + 1, steps + 1), ranks.device)
         losses: list[Tensor] = []  # left on the device until a report, so no step waits for it
+        norms: list[Tensor] = []
+        check_up_at = time.monotonic() + self.recipe.machine.check_up_after
         with closing(progress.bar), closing(coming), deferred_signals() as signals:
             for batches in coming:
                 self.step += 1
                 losses.append(self.trainer.update(self.step, batches))
+                norms.append(self.trainer.gradient_norm)
                 progress.count(sum(batch.tokens for batch in batches))
-                [stopping] = ranks.sum([len(signals)])  # all ranks must stop at the same step
-                if tasks := self.tasks_due(bool(stopping)):
-                    self.pause(tasks, ranks.sum(torch.stack(losses).tolist()), progress)
-                    losses = []
+                # All ranks must stop, or pause, at the same step.
+                stopping, check_up = ranks.sum([len(signals), time.monotonic() >= check_up_at])
+                if tasks := self.tasks_due(bool(stopping), bool(check_up)):
+                    whole_losses = ranks.sum(torch.stack(losses).tolist())
+                    self.pause(tasks, whole_losses, torch.stack(norms).tolist(), progress)
+                    losses, norms = [], []
+                    check_up_at = math.inf if check_up else check_up_at
                 if stopping and not self.save_owed:
                     message = f"Stopped. Saved step {self.step:,}: run the same command to go on."
                     raise Interrupted(message, signals[0] if signals else signal.SIGTERM)
 
-    def tasks_due(self, stopping: bool) -> set[str]:
+    def tasks_due(self, stopping: bool, check_up: bool) -> set[str]:
         training, machine, step = self.recipe.training, self.recipe.machine, self.step
         last = step == training.steps
         due = {
             "log": step % machine.log_every == 0 or step == 1,
             "validate": (step % machine.validate_every == 0 or last) and not stopping,
+            "check up": check_up and not (stopping or last),
             "keep weights": training.average > 1 and step % training.average_every == 0,
             "save": step % machine.save_every == 0 or last or stopping or self.save_owed,
         }
         return {task for task, is_due in due.items() if is_due}
 
-    def pause(self, tasks: set[str], losses: list[float], progress: Progress) -> None:
+    def pause(
+        self, tasks: set[str], losses: list[float], norms: list[float], progress: Progress
+    ) -> None:
         """Check the run's health before anything is written, then let rank 0 do the tasks."""
         max_rise, ranks = self.recipe.machine.max_loss_rise, self.trainer.ranks
         weights = torch.stack([w.isfinite().all() for w in self.trainer.objective.parameters()])
@@ -112,8 +132,9 @@ class Loop:
         suspect = self.health.is_suspect(max_rise) and self.step < self.recipe.training.steps
         self.save_owed = suspect and "save" in tasks
         tasks = tasks - {"save"} if suspect else tasks
-        finite = [loss for loss in losses if math.isfinite(loss)]
-        figures = progress.report(fmean(finite)) if finite else {}
+        losses, norms = (list(filter(math.isfinite, values)) for values in (losses, norms))
+        figures = progress.report(fmean(losses)) if losses else {}
+        figures |= {"gradient_norm": fmean(norms)} if norms else {}
         ranks.first(lambda: self.write(tasks, figures, progress))
         progress.restart()
 
@@ -123,15 +144,23 @@ class Loop:
             self.metrics.write(self.metrics.resumed_at + 1, rate_scale=self.rate_scale)
         if self.trainer.scaler.is_enabled():
             figures = figures | {"loss_scale": self.trainer.scaler.get_scale()}
-        self.metrics.write(self.step, **figures, rate=self.trainer.schedule(self.step))
+        figures = figures | {"rate": self.trainer.schedule(self.step)}
+        self.metrics.write(self.step, **figures)
         if "keep weights" in tasks:
             self.checkpoints.save_weights(self.step, self.trainer.objective.state_dict())
         if "save" in tasks:
             self.seconds = progress.seconds
             self.checkpoints.save(self.state())
-        if "validate" in tasks:  # last, so that a failure here costs no checkpoint
-            self.metrics.write(self.step, **(scores := self.validate()))
+        if tasks & {"validate", "check up"}:  # last, so that a failure here costs no checkpoint
+            scores = self.validate()
             progress.say(f"Step {self.step:,}: {summarise(scores)}")
+            if "validate" in tasks:  # the check-up's step depends on the clock, so it is not kept
+                self.metrics.write(self.step, **scores)
+                figures |= scores
+        if "check up" in tasks and "loss" in figures and not progress.bar.disable:
+            progress.say(self.check_up(self.step, figures))
+        for callback in self.callbacks:
+            callback(Report(self.step, figures, "save" in tasks))
 
 
 def summarise(scores: dict[str, float]) -> str:

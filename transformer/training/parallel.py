@@ -29,6 +29,14 @@ def share(count: int, rank: int, size: int) -> list[tuple[int, float]]:
     return mine or [(count - 1, 0.0)]  # an idle rank must still join in the exchange
 
 
+def measure_and_clip(module: nn.Module, limit: float | None) -> Tensor:
+    """The L2 norm of the whole gradient. One above the limit is then scaled down to it."""
+    norm = nn.utils.get_total_norm([p.grad for p in module.parameters() if p.grad is not None])
+    if limit is not None:
+        nn.utils.clip_grads_with_norm_(module.parameters(), limit, norm)
+    return norm
+
+
 class ParallelTrainer(Trainer):
     """A `Trainer` whose result depends on the number of ranks only through rounding."""
 
@@ -40,9 +48,11 @@ class ParallelTrainer(Trainer):
         seed: int,
         ranks: Ranks,
         precision: torch.dtype = torch.float32,
+        clip_norm: float | None = None,
     ) -> None:
         super().__init__(objective, optimizers, schedule, seed)
-        self.ranks, self.precision = ranks, precision
+        self.ranks, self.precision, self.clip_norm = ranks, precision, clip_norm
+        self.gradient_norm = torch.zeros(())  # of the newest update, before clipping
         self.module: Any = DistributedDataParallel(objective) if ranks.size > 1 else objective
         self.scaler = torch.GradScaler(ranks.device.type, enabled=precision == torch.float16)
 
@@ -67,9 +77,12 @@ class ParallelTrainer(Trainer):
         return torch.stack(losses).sum()
 
     def descend(self, rate: float) -> None:
-        """As before, but after a float16 overflow the scaler skips the update and scales down."""
+        """As before, with clipping. After a float16 overflow the scaler skips the update."""
         if self.scaler.is_enabled() and len(self.optimizers) > 1:
             spread_overflow(self.optimizers)
+        for optimizer in self.optimizers:
+            self.scaler.unscale_(optimizer)
+        self.gradient_norm = measure_and_clip(self.objective, self.clip_norm)
         for optimizer in self.optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = rate

@@ -23,7 +23,7 @@ def updates(batcher: Batcher, steps: range, device: torch.device) -> Generator[l
         if device.type != "cuda":
             return batches
         with torch.cuda.device(device):  # only pinned memory is copied without waiting
-            return [Batch(*(tensor.pin_memory() for tensor in batch)) for batch in batches]
+            return [type(batch)(*(tensor.pin_memory() for tensor in batch)) for batch in batches]
 
     with ThreadPoolExecutor(1) as worker:
         waiting = deque[Future[list[Batch]]]()

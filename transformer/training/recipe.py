@@ -72,6 +72,7 @@ class OptimizerSettings:
     beta2: float = between(0.98, 0, 0.999999)
     eps: float = between(1e-9, 1e-30, 1)
     weight_decay: float = between(0.0, 0, 10)
+    clip_norm: float | None = between(None, 1e-9, 1e9)  # the paper clips nothing
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,8 @@ class MachineSettings:
     compile: bool = False
     threads: int | None = between(None, 1, 1024)
     micro_batch_tokens: int = between(4096, 1)
+    packing: str = one_of("auto", "always", "never")  # "auto" packs everywhere but on a CPU
+    check_up_after: float = between(300.0, 0)  # seconds
     log_every: int = between(100, 1)
     validate_every: int = between(1000, 1)
     bleu_sentences: int = between(200, 0)

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,11 @@ from transformer.errors import InputError
 from transformer.files import user_path
 from transformer.scoring import check_tokenizer
 from transformer.training import assembly, epochs, fine_tuning, limits
+from transformer.training.check_up import CheckUp
 from transformer.training.checkpoints import Checkpoints
 from transformer.training.evaluation import evaluate
-from transformer.training.loop import Loop, summarise
+from transformer.training.forecast import warn_of_cpu
+from transformer.training.loop import Loop, Report, summarise
 from transformer.training.metrics import Metrics
 from transformer.training.objective import TranslationLoss
 from transformer.training.preparation import check_files, ensure_prepared
@@ -28,8 +31,17 @@ from transformer.training.validation import Validation, translator_for
 log = logging.getLogger(__name__)
 
 
-def train(recipe: Recipe, out: str | Path, *, quiet: bool = False) -> dict[str, Any]:
-    """Start or resume the run in `out`. Returns what its scores.json holds."""
+def train(
+    recipe: Recipe,
+    out: str | Path,
+    *,
+    quiet: bool = False,
+    callbacks: Sequence[Callable[[Report], object]] = (),
+) -> dict[str, Any]:
+    """Start or resume the run in `out`. Returns what its scores.json holds.
+
+    Each callback is given a `Report` whenever the run has logged, validated or saved.
+    """
     folder, machine = user_path(out), recipe.machine
     check_tokenizer(None if recipe.evaluation.tokenize == "auto" else recipe.evaluation.tokenize)
     check_files(recipe.data)
@@ -44,6 +56,10 @@ def train(recipe: Recipe, out: str | Path, *, quiet: bool = False) -> dict[str, 
         if not (folder / RUN).is_file():
             raise InputError(f"Rank {ranks.rank} cannot see {folder}. All machines must share it.")
         ranks.first(lambda: limits.check_room(recipe, folder))
+        if recipe.data.corpus == "wmt14" and ranks.device.type == "cpu" and ranks.rank == 0:
+            done = max(Checkpoints(folder / CHECKPOINTS).steps(), default=0)
+            if done < recipe.training.steps:
+                warn_of_cpu(recipe, done, ranks.size)
         vocabulary = start.vocabulary if start else None
         data = open_prepared(ranks.first(lambda: ensure_prepared(recipe, folder, vocabulary)))
         held.enter_context(explained_failures(machine.micro_batch_tokens))
@@ -52,6 +68,7 @@ def train(recipe: Recipe, out: str | Path, *, quiet: bool = False) -> dict[str, 
             objective.model.load_state_dict(start.model.state_dict())
             ranks.first(lambda: fine_tuning.begin(recipe, start, data, folder))
         loop = build_loop(recipe, objective, data, metrics, ranks)
+        loop.callbacks = callbacks
         resume(loop, folder)
         ranks.first(lambda: begin(recipe, loop, data, folder))
         loop.run(quiet or ranks.rank > 0)
@@ -61,16 +78,18 @@ def train(recipe: Recipe, out: str | Path, *, quiet: bool = False) -> dict[str, 
 def build_loop(
     recipe: Recipe, objective: TranslationLoss, data: Prepared, metrics: Metrics, ranks: Ranks
 ) -> Loop:
-    batcher = assembly.build_batcher(recipe, data)
+    batcher = assembly.build_batcher(recipe, data, ranks)
     recipe = epochs.shortened(recipe, batcher)
     training, machine = recipe.training, recipe.machine
+    trainer = assembly.build_trainer(recipe, objective, ranks)
     return Loop(
         recipe,
-        assembly.build_trainer(recipe, objective, ranks),
+        trainer,
         batcher,
         Checkpoints(metrics.folder / CHECKPOINTS, machine.keep_checkpoints, training.average),
         metrics,
         Validation(recipe, objective, data),
+        CheckUp(recipe, trainer, data),
         hashlib.sha256(data.vocabulary.model).hexdigest(),
     )
 

@@ -1,0 +1,67 @@
+"""The loss of a packed batch. Masks and positions make each pair behave as if it were alone."""
+
+from typing import cast
+
+import torch
+from torch import Tensor
+
+from transformer.data.batch import Batch
+from transformer.data.packing import PackedBatch
+from transformer.data.tokens import END, PAD, START
+from transformer.model.layers import DecoderLayer
+from transformer.model.masks import causal_mask
+from transformer.model.transformer import Transformer
+from transformer.training.objective import TranslationLoss
+
+
+def sentence_numbers(batch: Batch) -> tuple[Tensor, Tensor]:
+    """For each source and target token, which of its row's pairs it belongs to, from 0."""
+    ends = (batch.source == END).long()
+    return ends.cumsum(dim=1) - ends, (batch.target == START).cumsum(dim=1) - 1
+
+
+def block_mask(queries: Tensor, keys: Tensor) -> Tensor:
+    """Let a token see only the tokens that have the same sentence number."""
+    return queries[:, :, None] == keys[:, None, :]  # (rows, queries, keys)
+
+
+def restarting_positions(numbers: Tensor) -> Tensor:
+    """Each token's position in its own sentence: its column, less that of the first token."""
+    columns = torch.arange(numbers.size(1), device=numbers.device)
+    return columns - torch.searchsorted(numbers, numbers)  # (rows, length)
+
+
+def embed_packed(model: Transformer, tokens: Tensor, numbers: Tensor) -> Tensor:
+    """`Transformer.embed`, with positions that restart in each sentence."""
+    x, config = model.embedding(tokens), model.config
+    count = min(x.size(1), config.max_positions) if config.learned_positions else x.size(1)
+    encodings = model.positions(x.new_zeros(count, config.d_model))  # one for each position
+    return model.dropout(x + encodings[restarting_positions(numbers) * (tokens != PAD)])
+
+
+def packed_layer(
+    layer: DecoderLayer, x: Tensor, memory: Tensor, mask: Tensor, memory_mask: Tensor
+) -> Tensor:
+    """`DecoderLayer.forward`, with `mask` in place of the plain causal mask."""
+    x = layer.self_residual(x, lambda x: layer.self_attention(x, x, mask))
+    x = layer.cross_residual(x, lambda x: layer.cross_attention(x, memory, memory_mask))
+    return layer.feed_forward_residual(x, layer.feed_forward)
+
+
+class PackedLoss(TranslationLoss):
+    """A `TranslationLoss` that also takes packed batches."""
+
+    def forward(self, batch: Batch) -> Tensor:
+        if not isinstance(batch, PackedBatch):
+            return super().forward(batch)
+        model, (source, target) = self.model, sentence_numbers(batch)
+        memory = embed_packed(model, batch.source, source)
+        memory = model.encoder(memory, block_mask(source, source))
+        x = embed_packed(model, batch.target, target)
+        mask = block_mask(target, target) & causal_mask(x.size(1), x.device)
+        memory_mask = block_mask(target, source)
+        for layer in cast(list[DecoderLayer], model.decoder.layers):
+            x = packed_layer(layer, x, memory, mask, memory_mask)
+        x = model.decoder.norm(x).flatten(0, 1).index_select(0, batch.real)  # (tokens, d_model)
+        output, smoothing = model.embedding, self.smoothing if self.training else 0.0
+        return self.kernel(x, output.weight, output.bias, batch.labels, smoothing)
