@@ -1,0 +1,101 @@
+"""The paper's recipe on real text, scaled down to three budgets of compute.
+
+    python -m experiments.rehearsal --out runs/rehearsal
+
+Every run is wmt14-ende-base with smaller sizes, read through WMT14's parquet path from the stand-in
+corpus. The smallest budget tries multiples of equation 3's rate, and the one with the lowest
+perplexity on newstest2013 serves all three. Stop it at any time, and run it again to go on.
+"""
+
+import argparse
+import os
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from experiments.series import Figures, Series
+from experiments.stand_in import NOTE, write_stand_in
+from transformer import paper_schedule
+from transformer.training.forecast import flops_per_token
+from transformer.training.metrics import read_metrics
+from transformer.training.recipe_file import load_recipe
+from transformer.training.run import train
+
+BUDGETS = {  # layers, d_model, updates, and target tokens in each
+    "small": (2, 96, 2000, 2000),
+    "medium": (3, 128, 3600, 2500),
+    "large": (3, 192, 6000, 3500),
+}
+FACTORS = (0.5, 1.0, 0.25)
+
+
+def settings(budget: str, factor: float) -> dict[str, Any]:
+    """No dropout, because no run reads the corpus twice. The warm-up is a fifth of the run."""
+    layers, d_model, steps, tokens = BUDGETS[budget]
+    warmup = steps // 5
+    return {
+        "data.max_length": 160,
+        "vocabulary.size": 8000,
+        "model.layers": layers,
+        "model.d_model": d_model,
+        "model.d_ff": 4 * d_model,
+        "model.heads": d_model // 32,
+        "model.dropout": 0.0,
+        "training.steps": steps,
+        "training.batch_tokens": tokens,
+        "training.average_every": steps // 40,
+        "optimizer.warmup": warmup,
+        "optimizer.peak_rate": round(factor * paper_schedule(warmup, d_model, warmup), 5),
+        "machine.micro_batch_tokens": 4096,
+        "machine.log_every": steps // 50,
+        "machine.validate_every": steps // 5,
+        "machine.save_every": steps // 20,
+    }
+
+
+def run(series: Series, budget: str, factor: float, test: bool, _: Path) -> Figures:
+    """A trial and the final run of the same settings share a folder, so it trains only once."""
+    changes, folder = settings(budget, factor), series.folder(f"{budget} {factor}")
+    place = {"machine.data_folder": str(series.out / "data"), "evaluation.test": test}
+    recipe = load_recipe("wmt14-ende-base", changes | place)
+    scores, metrics = train(recipe, folder), read_metrics(folder)
+    tokens = recipe.training.steps * recipe.training.batch_tokens
+    return {
+        "changes": changes,
+        "factor": factor,
+        "flops": tokens * flops_per_token(recipe),
+        "perplexity": metrics[-1]["valid_perplexity"],
+        "bleu": scores["valid"]["bleu"],
+        "scores": scores,
+        "metrics": metrics,
+    }
+
+
+def best_factor(series: Series) -> float:
+    """Try the factors, and go on doubling or halving while the best is at an end."""
+    found: dict[float, float] = {}
+    waiting = list(FACTORS)
+    while waiting:
+        factor = waiting.pop(0)
+        trial = series.run(f"trial {factor}", partial(run, series, "small", factor, False))
+        found[factor] = trial["perplexity"]
+        best = min(found, key=found.__getitem__)
+        waiting = waiting or [near for near in (best / 2, best * 2) if near not in found]
+    return best
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, required=True)
+    out = parser.parse_args().out
+    write_stand_in(out)
+    os.environ["TRANSFORMER_DATA"] = str(out)
+    command = "python -m experiments.rehearsal --out runs/rehearsal"
+    series = Series("rehearsal", out, command=command, seed=0, note=NOTE)
+    factor = best_factor(series)
+    for budget in BUDGETS:
+        series.run(budget, partial(run, series, budget, factor, True))
+
+
+if __name__ == "__main__":
+    main()
