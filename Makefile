@@ -32,6 +32,7 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 
 book: .venv/installed
 	$(BIN)/jupyter-book build . --all --warningiserror --keep-going --quiet

@@ -25,8 +25,8 @@ from transformer.data.batch import pad
 from transformer.data.tokens import END, PAD
 from transformer.decoding.fast import fast_search
 from transformer.folder import load_weights
-from transformer.lanes import side_by_side
 from transformer.model.fast import use_fast_kernels
+from transformer.workers import parallel_map
 
 BEAM, ALPHA, LENGTH, SENTENCES = 4, 0.6, 25, 32
 BATCHES = {"tiny": 6, "base": 2}  # in a round
@@ -49,7 +49,7 @@ def ours(folder: Path, config: ModelConfig) -> Search:
         found = fast_search(model, pad(batch), [LENGTH - 1] * len(batch), BEAM, ALPHA)
         return [[*best.tokens, END] for [best] in found]
 
-    return lambda batches: sum(side_by_side(search, batches, torch.device("cpu")), [])
+    return lambda batches: sum(parallel_map(search, batches, torch.device("cpu")), [])
 
 
 def hugging_face(folder: Path) -> Search:

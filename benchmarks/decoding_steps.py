@@ -46,7 +46,7 @@ def measure(shape: str, rounds: int) -> Figures:
         where, batches = (Path(name), SHAPES[shape]), decoding.source_batches(shape)
         save_file(decoding.random_model(shape).state_dict(), where[0] / "ours.safetensors")
         builders = {n: partial(with_steps, STEPS[: i + 1], *where) for i, n in enumerate(STEPS)}
-        builders["two lanes"] = partial(decoding.ours, *where)
+        builders["two workers"] = partial(decoding.ours, *where)
         entrants = {n: partial(decoding.searches, b, batches) for n, b in builders.items()}
         return race(entrants, rounds, decoding.flops_per_token(shape))
 

@@ -19,8 +19,8 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from transformer.data.download import find_local
-from transformer.data.text import Pair, iter_pairs
+from transformer.data.corpora.download import find_local
+from transformer.data.reading.text import Pair, iter_pairs
 
 Figures = dict[str, Any]
 
@@ -53,7 +53,7 @@ def write_shards(root: Path, pairs: int) -> Figures:
 
 
 def recipe_for(root: Path, name: str, changes: Figures) -> Any:
-    from transformer.training.recipe_file import load_recipe
+    from transformer.recipes.reading import load_recipe
 
     os.environ["TRANSFORMER_DATA"] = str(root)
     machine = {"machine.device": "cpu", "machine.data_folder": str(root / "prepared")}
@@ -61,11 +61,11 @@ def recipe_for(root: Path, name: str, changes: Figures) -> Any:
 
 
 def prepare(root: Path) -> Figures:
-    from transformer.training.preparation import ensure_prepared
-    from transformer.training.run_folder import claim
+    from transformer.runs.preparation import ensure_prepared
+    from transformer.runs.run_folder import hold_folder
 
     recipe = recipe_for(root, "base", {})
-    with claim(root / "preparing", recipe):
+    with hold_folder(root / "preparing", recipe):
         folder = ensure_prepared(recipe, root / "preparing")
     summary = json.loads((folder / "summary.json").read_bytes())
     size = sum(path.stat().st_size for path in folder.iterdir())
@@ -75,8 +75,8 @@ def prepare(root: Path) -> Figures:
 def updates(root: Path, name: str, steps: int) -> Figures:
     """The paper's model on updates of full size, through `train` itself."""
     began = time.time()  # before the imports, which a user waits for too
-    from transformer.training.metrics import read_metrics
-    from transformer.training.run import train
+    from transformer.runs.metrics import read_metrics
+    from transformer.runs.run import train
 
     changes = {"training.steps": steps, "machine.log_every": 1, "machine.bleu_sentences": 0}
     changes |= {"evaluation.beam": 1, "evaluation.test": False, "machine.micro_batch_tokens": 4096}

@@ -33,15 +33,15 @@ from benchmarks.peers import TorchObjective  # noqa: E402
 from experiments.stand_in import NOTE, write_stand_in  # noqa: E402
 from transformer.data.batching import Batcher  # noqa: E402
 from transformer.data.sequences import Sequences  # noqa: E402
-from transformer.training import assembly  # noqa: E402
-from transformer.training.forecast import flops_per_token, peak_flops  # noqa: E402
-from transformer.training.metrics import read_metrics  # noqa: E402
+from transformer.recipes.reading import built_in_recipes, load_recipe  # noqa: E402
+from transformer.recipes.schema import Recipe  # noqa: E402
+from transformer.runs import assembly  # noqa: E402
+from transformer.runs.forecast import flops_per_token, peak_flops  # noqa: E402
+from transformer.runs.metrics import read_metrics  # noqa: E402
+from transformer.runs.run import train  # noqa: E402
 from transformer.training.parallel import ParallelTrainer  # noqa: E402
 from transformer.training.prefetch import updates  # noqa: E402
 from transformer.training.ranks import Ranks  # noqa: E402
-from transformer.training.recipe import Recipe  # noqa: E402
-from transformer.training.recipe_file import built_in_recipes, load_recipe  # noqa: E402
-from transformer.training.run import train  # noqa: E402
 from transformer.training.sharding import ShardedBatcher  # noqa: E402
 
 WARM_UP, ROUNDS, STEPS_A_ROUND = 3, 3, 4

@@ -7,7 +7,7 @@ from transformers import MarianConfig, MarianMTModel
 from transformer import ModelConfig, Transformer
 from transformer.data.batch import Batch
 from transformer.data.tokens import PAD
-from transformer.interop.marian import marian_settings, marian_weights
+from transformer.hub.marian_layout import marian_settings, marian_weights
 
 
 def new_marian(config: ModelConfig) -> MarianMTModel:

@@ -23,10 +23,10 @@ from transformer.data.batching import Batcher
 from transformer.data.prepared import Prepared, encode_pairs
 from transformer.data.vocabulary import Vocabulary
 from transformer.model.fast import fused_attention
-from transformer.training import assembly
+from transformer.recipes.reading import load_recipe
+from transformer.runs import assembly
 from transformer.training.parallel import ParallelTrainer
 from transformer.training.ranks import Ranks
-from transformer.training.recipe_file import load_recipe
 
 CPU, VOCAB_SIZE, UPDATES = torch.device("cpu"), 16_000, 50
 WAYS = {"padded": "never", "packed": "always"}

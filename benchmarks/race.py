@@ -23,7 +23,7 @@ import torch
 from benchmarks.workload import SHAPES
 from experiments.record import provenance
 from transformer.errors import InputError
-from transformer.lanes import side_by_side
+from transformer.workers import parallel_map
 
 Work = Callable[[int], int]  # does the round of that number, and says how much it did
 Figures = dict[str, dict[str, Any]]  # by entrant
@@ -56,7 +56,7 @@ def matrix_products() -> Work:
     def multiply(out: torch.Tensor) -> int:
         return 2 * len(a) * torch.mm(a, b, out=out).numel()
 
-    return lambda _: sum(side_by_side(multiply, outs, cpu))
+    return lambda _: sum(parallel_map(multiply, outs, cpu))
 
 
 def race(entrants: Mapping[str, Callable[[], Work]], rounds: int, flops: float) -> Figures:

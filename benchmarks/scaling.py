@@ -14,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from transformer.data.multi30k import multi30k
+from transformer.data.corpora.multi30k import multi30k
 
 
 def translate(lines: list[str]) -> dict[str, float]:

@@ -18,9 +18,9 @@ from benchmarks.race import Figures, Work, main, race
 from benchmarks.workload import SHAPES, forward_flops, sentences
 from transformer import ModelConfig, paper_schedule
 from transformer.data.batching import Batcher
-from transformer.training import assembly
+from transformer.recipes.reading import load_recipe
+from transformer.runs import assembly
 from transformer.training.ranks import Ranks
-from transformer.training.recipe_file import load_recipe
 from transformer.training.update import Trainer, paper_adam
 
 BATCH_TOKENS = 2000

@@ -17,7 +17,7 @@ from transformer.model import fast
 from transformer.training.objective import TranslationLoss
 from transformer.training.update import Trainer
 
-STEPS = ["chapter 12", "fused LayerNorm", "stored tosses"]
+STEPS = ["chapter 12", "fused LayerNorm", "mask pool"]
 
 
 def with_steps(steps: list[str], config: ModelConfig) -> Trainer:
@@ -25,7 +25,7 @@ def with_steps(steps: list[str], config: ModelConfig) -> Trainer:
     for module in list(objective.modules()):
         if isinstance(module, LayerNorm) and "fused LayerNorm" in steps:
             module.kernel = fast.fused_layer_norm
-        if isinstance(getattr(module, "dropout", None), nn.Dropout) and "stored tosses" in steps:
+        if isinstance(getattr(module, "dropout", None), nn.Dropout) and "mask pool" in steps:
             module.dropout = fast.FastDropout(config.dropout)
     return training.plain_trainer(objective)
 

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from transformer import ModelConfig, Transformer
-from transformer.data.multi30k import multi30k
+from transformer.data.corpora.multi30k import multi30k
 from transformer.data.sequences import Sequences
 from transformer.data.vocabulary import Vocabulary
 

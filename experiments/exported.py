@@ -20,8 +20,8 @@ import torch
 
 from experiments.record import provenance
 from transformer import Translator
-from transformer.data.multi30k import multi30k
-from transformer.data.text import Pair, tidy
+from transformer.data.corpora.multi30k import multi30k
+from transformer.data.reading.text import Pair, tidy
 from transformer.data.tokens import PAD
 from transformer.files import sha256
 from transformer.heads.pruning import as_batches

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from transformer import Translator
-from transformer.data.multi30k import multi30k
+from transformer.data.corpora.multi30k import multi30k
 from transformer.data.toy import toy_corpus
+from transformer.recipes.reading import load_recipe
+from transformer.runs.run import train
 from transformer.scoring import score
-from transformer.training.recipe_file import load_recipe
-from transformer.training.run import train
 
 ROWS: dict[str, dict[str, Any]] = {
     **{str(rate): {"optimizer.peak_rate": rate} for rate in (3e-4, 5e-4, 1e-3, 3e-3)},

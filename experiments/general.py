@@ -17,14 +17,15 @@ import torch
 from experiments.general_corpus import PUNCTUATION, local_pairs
 from experiments.record import provenance
 from transformer import Translator
-from transformer.data.multi30k import multi30k
-from transformer.data.text import Pair
+from transformer.data.corpora.multi30k import multi30k
+from transformer.data.reading.text import Pair
 from transformer.files import sha256, write_atomically
-from transformer.folder import GENERAL, WEIGHTS
+from transformer.folder import WEIGHTS
+from transformer.loading import GENERAL
+from transformer.recipes.reading import load_recipe
 from transformer.results import FOLDER
+from transformer.runs.metrics import read_metrics
 from transformer.scoring import score
-from transformer.training.metrics import read_metrics
-from transformer.training.recipe_file import load_recipe
 
 NEWS = "$TRANSFORMER_DATA/wmt14-test/en-de/newstest2013"
 COMMAND = (

@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
-from transformer.data.download import find_local
-from transformer.data.multi30k import multi30k
-from transformer.data.text import Pair, iter_pairs, tidy
+from transformer.data.corpora.download import find_local
+from transformer.data.corpora.multi30k import multi30k
+from transformer.data.reading.text import Pair, iter_pairs, tidy
 from transformer.errors import InputError
 from transformer.files import write_atomically
 

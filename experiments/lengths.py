@@ -9,8 +9,8 @@ import torch.nn.functional as F
 from experiments.series import Figures
 from transformer import Translator
 from transformer.data.batch import pad
-from transformer.data.multi30k import multi30k
-from transformer.data.text import tidy
+from transformer.data.corpora.multi30k import multi30k
+from transformer.data.reading.text import tidy
 from transformer.data.tokens import END, PAD, START
 from transformer.scoring import score
 

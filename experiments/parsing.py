@@ -23,9 +23,9 @@ from transformer.parsing.scoring import score_trees
 from transformer.parsing.symbols import linearise, meaning
 from transformer.parsing.treebank import read_tree, read_trees
 from transformer.parsing.trees import Tree, right_branching
+from transformer.recipes.reading import load_recipe
 from transformer.results import FOLDER
-from transformer.training.metrics import read_metrics
-from transformer.training.recipe_file import load_recipe
+from transformer.runs.metrics import read_metrics
 
 ALPHA = 0.3
 # Sentences to draw, written for the book. Their trees are model-labelled.

@@ -22,15 +22,15 @@ from torch.utils.flop_counter import FlopCounterMode
 from experiments.series import Figures, Series, own_corpus
 from transformer import Translator
 from transformer.baselines.bootstrap import sentence_counts
-from transformer.data.multi30k import multi30k
+from transformer.data.corpora.multi30k import multi30k
 from transformer.data.prepared import open_prepared
+from transformer.recipes.reading import load_recipe
+from transformer.runs import assembly
+from transformer.runs.limits import count_parameters
+from transformer.runs.metrics import read_metrics
+from transformer.runs.run import train
 from transformer.scoring import score
-from transformer.training import assembly
-from transformer.training.limits import count_parameters
 from transformer.training.loss import output_loss
-from transformer.training.metrics import read_metrics
-from transformer.training.recipe_file import load_recipe
-from transformer.training.run import train
 from transformer.training.update import Trainer
 
 MODELS = ("transformer", "lstm", "convs2s")

@@ -21,9 +21,9 @@ from typing import Any
 import torch
 
 from transformer import Translator
+from transformer.recipes.reading import load_recipe
 from transformer.results import FOLDER
-from transformer.training.metrics import read_metrics
-from transformer.training.recipe_file import load_recipe
+from transformer.runs.metrics import read_metrics
 
 
 def hardware() -> str:

@@ -16,10 +16,10 @@ from typing import Any
 from experiments.series import Figures, Series
 from experiments.stand_in import NOTE, write_stand_in
 from transformer import paper_schedule
-from transformer.training.forecast import flops_per_token
-from transformer.training.metrics import read_metrics
-from transformer.training.recipe_file import load_recipe
-from transformer.training.run import train
+from transformer.recipes.reading import load_recipe
+from transformer.runs.forecast import flops_per_token
+from transformer.runs.metrics import read_metrics
+from transformer.runs.run import train
 
 BUDGETS = {  # layers, d_model, updates, and target tokens in each
     "small": (2, 96, 2000, 2000),

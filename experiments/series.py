@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from experiments.record import provenance
-from transformer.data.multi30k import multi30k_file
-from transformer.data.text import Pair
+from transformer.data.corpora.multi30k import multi30k_file
+from transformer.data.reading.text import Pair
 from transformer.files import write_atomically
 from transformer.results import FOLDER
 

@@ -17,12 +17,12 @@ from experiments.lengths import SHORT, by_length
 from experiments.series import Figures, Series
 from transformer import InputError, Translator
 from transformer.data.prepared import open_prepared
-from transformer.training.limits import count_parameters
-from transformer.training.metrics import read_metrics
+from transformer.recipes.reading import load_recipe
+from transformer.runs.limits import count_parameters
+from transformer.runs.metrics import read_metrics
+from transformer.runs.run import train
+from transformer.runs.validation import Validation
 from transformer.training.objective import TranslationLoss, perplexity
-from transformer.training.recipe_file import load_recipe
-from transformer.training.run import train
-from transformer.training.validation import Validation
 
 STEPS = load_recipe("small-base").training.steps
 LEARNED = {"model.learned_positions": True, "model.max_positions": 260}

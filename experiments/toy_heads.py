@@ -18,9 +18,9 @@ from transformer import Translator
 from transformer.data.toy import ToyPair
 from transformer.heads.links import TESTS, pronoun_pairs
 from transformer.heads.scores import head_guesses, winner
+from transformer.recipes.reading import load_recipe
 from transformer.results import FOLDER
-from transformer.training.recipe_file import load_recipe
-from transformer.training.run import train
+from transformer.runs.run import train
 
 SEEDS = (1, 2)
 CHANGES = {

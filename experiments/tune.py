@@ -15,11 +15,11 @@ from typing import Any
 
 from experiments.record import provenance
 from experiments.series import own_corpus
-from transformer.data.multi30k import multi30k
+from transformer.data.corpora.multi30k import multi30k
+from transformer.recipes.reading import load_recipe
 from transformer.results import FOLDER
-from transformer.training.metrics import read_metrics
-from transformer.training.recipe_file import load_recipe
-from transformer.training.run import train
+from transformer.runs.metrics import read_metrics
+from transformer.runs.run import train
 
 RESULT = FOLDER / "multi30k-trials.json"
 PAIRS, STEPS = 3000, 1500

@@ -8,7 +8,7 @@ from hypothesis import settings
 
 from tests.support import TINY, Command, unavailable
 from transformer.cli import main
-from transformer.data.download import find_local
+from transformer.data.corpora.download import find_local
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -47,7 +47,7 @@ def same_threads():
 
 @pytest.fixture
 def two_threads():
-    """Enough for two lanes, whatever the machine has."""
+    """Enough for two workers, whatever the machine has."""
     torch.set_num_threads(2)
 
 

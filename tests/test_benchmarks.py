@@ -6,8 +6,8 @@ from tests.support import ROOT, python, randomised, small_model
 from transformer import Translator
 from transformer.data.batch import make_batch
 from transformer.data.tokens import END
+from transformer.recipes.reading import built_in_recipes
 from transformer.training.objective import TranslationLoss
-from transformer.training.recipe_file import built_in_recipes
 
 
 @pytest.mark.slow

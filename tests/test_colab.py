@@ -8,8 +8,8 @@ import pytest
 
 from tests.support import TINY, assert_same_weights
 from transformer import colab
-from transformer.training.checkpoints import Checkpoints
-from transformer.training.recipe_file import load_recipe, parse_changes, to_toml
+from transformer.recipes.reading import load_recipe, parse_changes, to_toml
+from transformer.runs.checkpoints import Checkpoints
 
 
 class Drive:

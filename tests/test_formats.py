@@ -14,8 +14,9 @@ import torch
 from tests.support import ROOT
 from transformer import Translator, folder
 from transformer.model.fast import FastDropout
-from transformer.training import checkpoints, recipe
-from transformer.training.metrics import read_metrics
+from transformer.recipes import schema as recipe
+from transformer.runs import checkpoints
+from transformer.runs.metrics import read_metrics
 
 FORMATS = ROOT / "tests" / "formats"
 EACH = pytest.mark.parametrize("saved", sorted(FORMATS.glob("v*")), ids=lambda path: path.name)

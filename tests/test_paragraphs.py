@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from transformer import Translator
+from transformer.data.reading.text import tidy
 from transformer.data.sentences import sentences_in, truecased
-from transformer.data.text import tidy
 
 THREE = ["A dog runs on the beach.", "Two men play chess.", "A child eats an apple."]
 SUBTITLE = ["1", "00:00:01,200 --> 00:00:03,450", "A dog runs.", ""]

@@ -8,8 +8,9 @@ import threading
 import pytest
 
 from tests.support import start
-from transformer import InputError, cli
-from transformer.data.chunks import in_chunks
+from transformer import InputError
+from transformer.command import input_chunks
+from transformer.data.reading.chunks import in_chunks
 
 POSIX = pytest.mark.skipif(os.name == "nt", reason="needs terminals, and pipes that can be polled")
 
@@ -21,7 +22,7 @@ def test_a_line_is_answered_while_its_writer_waits(monkeypatch, way):
     with open(reading) as stdin, open(writing, "wb", buffering=0) as writer:
         monkeypatch.setattr(sys, "stdin", stdin)
         (impatience := threading.Timer(60, writer.close)).start()  # fail, and do not hang
-        chunks = cli.input_chunks(None)
+        chunks = input_chunks(None)
         try:
             for line in ("A dog.", "", "A café."):
                 writer.write(f"{line}\n".encode())
@@ -32,12 +33,14 @@ def test_a_line_is_answered_while_its_writer_waits(monkeypatch, way):
 
 @POSIX
 def test_a_block_of_lines_down_an_open_pipe_is_one_chunk(monkeypatch):
-    monkeypatch.setattr("transformer.data.chunks.PATIENCE", 1.0)  # a busy machine is no pause
+    monkeypatch.setattr(
+        "transformer.data.reading.chunks.PATIENCE", 1.0
+    )  # a busy machine is no pause
     reading, writing = os.pipe()
     with open(reading) as stdin, open(writing, "wb", buffering=0) as writer:
         monkeypatch.setattr(sys, "stdin", stdin)
         writer.write(b"A dog runs on the beach.\n" * 500)
-        assert len(next(cli.input_chunks(None))) == 500
+        assert len(next(input_chunks(None))) == 500
 
 
 def test_a_fault_in_standard_input_reaches_the_reader(monkeypatch, tmp_path):
@@ -45,7 +48,7 @@ def test_a_fault_in_standard_input_reaches_the_reader(monkeypatch, tmp_path):
     with open(tmp_path / "in") as stdin:
         monkeypatch.setattr(sys, "stdin", stdin)
         with pytest.raises(InputError, match="line 2, is not UTF-8"):
-            list(cli.input_chunks(None))
+            list(input_chunks(None))
 
 
 def test_chunks_are_bounded_in_lines_and_in_characters():

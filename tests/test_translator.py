@@ -6,7 +6,7 @@ import torch
 
 from tests.support import python, small_model, snapshot
 from transformer import Translator
-from transformer.data.text import iter_lines
+from transformer.data.reading.text import iter_lines
 from transformer.scoring import score
 from transformer.translator import BUNDLED
 

@@ -3,8 +3,8 @@
 import sys
 
 from transformer.cli import main
-from transformer.data.download import DownloadError
-from transformer.data.multi30k import SPLITS, multi30k
+from transformer.data.corpora.download import DownloadError
+from transformer.data.corpora.multi30k import SPLITS, multi30k
 
 
 def choose_recipe() -> str:

@@ -4,9 +4,9 @@ from functools import cache
 
 import torch
 
-from transformer.data.download import DownloadError
-from transformer.data.multi30k import SPLITS, multi30k
-from transformer.data.text import Pair
+from transformer.data.corpora.download import DownloadError
+from transformer.data.corpora.multi30k import SPLITS, multi30k
+from transformer.data.reading.text import Pair
 from transformer.data.toy import toy_corpus
 from transformer.plots.charts import use_chart_style
 from transformer.plots.figures import use_figure_style

@@ -1,21 +1,19 @@
 """The `transformer` command. Each subcommand imports what it needs, so --help is instant."""
 
 import argparse
-import io
 import json
 import logging
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
-from typing import NoReturn
 
 from transformer import __version__
-from transformer.data.chunks import in_chunks, with_pauses
-from transformer.data.text import decode_lines, iter_lines, scored_pairs
-from transformer.errors import InputError, Interrupted
+from transformer.command import Parser, execute, input_chunks
+from transformer.data.reading.text import scored_pairs
+from transformer.errors import InputError
 from transformer.scoring import TOKENIZERS, score
 
 log = logging.getLogger("transformer")
@@ -27,11 +25,6 @@ PROSE_OPTIONS = {
     "truecase": "respell sentences that are IN CAPITALS or In Title Case",
     "copy_letterless": "copy text that has no letter, such as numbers and times",
 }
-
-
-class Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {message}\nSee `{self.prog} --help`.\n")
 
 
 def build_parser() -> Parser:
@@ -109,9 +102,9 @@ def reclaim_recipe(args: argparse.Namespace) -> str:
 
 def run_train(args: argparse.Namespace) -> None:
     recipe = reclaim_recipe(args) if args.recipe is None else args.recipe
-    from transformer.training.evaluation import describe
-    from transformer.training.recipe_file import load_recipe, parse_changes
-    from transformer.training.run import train
+    from transformer.recipes.reading import load_recipe, parse_changes
+    from transformer.runs.evaluation import describe
+    from transformer.runs.run import train
 
     flags = {"data.train": args.train, "data.valid": args.valid, "training.steps": args.steps}
     flags |= {"data.columns": args.columns, "data.encoding": args.encoding}
@@ -123,7 +116,7 @@ def run_train(args: argparse.Namespace) -> None:
 
 
 def run_recipe(args: argparse.Namespace) -> None:
-    from transformer.training.recipe_template import catalogue, template
+    from transformer.recipes.template import catalogue, template
 
     print(catalogue() if args.name is None else template(args.name))
 
@@ -149,16 +142,6 @@ def run_translate(args: argparse.Namespace) -> None:
                 print(text if args.n_best is None else f"{number}\t{value:.4f}\t{text}")
         sys.stdout.flush()
         done += len(lines)
-
-
-def input_chunks(file: str | None, encoding: str | None = None) -> Iterator[list[str]]:
-    """Lines in large chunks or, for someone who waits for each answer, one by one."""
-    if file not in (None, "-"):
-        yield from in_chunks(iter_lines(str(file), encoding))
-    else:
-        # Not sys.stdin itself: Python aborts at exit if a thread is still waiting on that.
-        stream = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
-        yield from in_chunks(with_pauses(decode_lines(stream, "The input", encoding)))
 
 
 def run_score(args: argparse.Namespace) -> None:
@@ -189,32 +172,3 @@ def run_plot(args: argparse.Namespace) -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     return execute(build_parser().parse_args(arguments))
-
-
-def execute(args: argparse.Namespace) -> int:
-    """Call `args.run`, and turn a user's mistake into a short message and an exit status."""
-    if isinstance(sys.stdout, io.TextIOWrapper):  # UTF-8 out, whatever the locale
-        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
-    if isinstance(sys.stderr, io.TextIOWrapper) and sys.stderr.encoding == "ascii":  # LANG=C
-        sys.stderr.reconfigure(encoding="utf-8", errors="surrogateescape")
-    handler, level = logging.StreamHandler(), log.level
-    log.setLevel(logging.INFO)
-    log.addHandler(handler)
-    try:
-        args.run(args)
-        sys.stdout.flush()  # here, where a closed pipe is caught
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (InputError, OSError) as error:
-        print(f"transformer: {error}", file=sys.stderr)
-        return 1
-    except Interrupted as stop:
-        print(f"transformer: {stop}", file=sys.stderr)
-        return 128 + stop.signal
-    except KeyboardInterrupt:
-        print("transformer: interrupted.", file=sys.stderr)
-        return 130
-    finally:
-        log.removeHandler(handler)
-        log.setLevel(level)
-    return 0

@@ -9,13 +9,13 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from transformer.cli import execute
+from transformer.command import execute
 from transformer.files import PARTIAL
-from transformer.training.evaluation import describe
-from transformer.training.loop import Report
-from transformer.training.recipe_file import load_recipe
-from transformer.training.run import train
-from transformer.training.run_folder import CHECKPOINTS, LOCK, RUN
+from transformer.recipes.reading import load_recipe
+from transformer.runs.evaluation import describe
+from transformer.runs.loop import Report
+from transformer.runs.run import train
+from transformer.runs.run_folder import CHECKPOINTS, LOCK, RUN
 
 CONTENT = Path("/content")
 

@@ -3,6 +3,8 @@
 import hashlib
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from transformer.errors import InputError
@@ -10,20 +12,26 @@ from transformer.errors import InputError
 PARTIAL = ".partial"
 
 
+@contextmanager
+def explained(verb: str, path: str | Path) -> Iterator[None]:
+    """Report a failure of the file system as "Cannot read PATH: its cause"."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot {verb} {path}: {error.strerror or error}.") from None
+
+
 def write_atomically(path: Path, content: bytes | memoryview | str) -> None:
     """Afterwards `path` holds all of the new content, or still all of the old."""
     partial = path.with_name(path.name + PARTIAL)
-    try:
+    with explained("write", path), ExitStack() as afterwards:
         path.parent.mkdir(parents=True, exist_ok=True)
         with open(partial, "wb") as file:
+            afterwards.callback(partial.unlink, missing_ok=True)
             file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())  # or a power cut could keep the name and lose the bytes
         os.replace(partial, path)
-    except OSError as error:
-        if partial.is_file():
-            partial.unlink()
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
 
 
 def check_disk(folder: Path, needed: int, purpose: str) -> None:
@@ -36,7 +44,7 @@ def check_disk(folder: Path, needed: int, purpose: str) -> None:
 
 
 def sha256(path: str | Path) -> str:
-    with open(path, "rb") as file:
+    with explained("read", path), open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 

@@ -1,29 +1,28 @@
 """The model folder: config.json, model.safetensors and sentencepiece.model. Nothing is pickled."""
 
 import json
-import re
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import safetensors.torch
 import torch
+from pydantic import TypeAdapter, ValidationError
 from torch import Tensor
 
+from transformer.baselines.variants import new_model, variant_of
 from transformer.data.marian_vocabulary import MarianVocabulary
 from transformer.data.vocabulary import Vocabulary
 from transformer.errors import InputError
-from transformer.files import check_version, user_path, write_atomically
+from transformer.files import check_version, write_atomically
 from transformer.model.config import ModelConfig
 from transformer.model.transformer import Transformer
-from transformer.variants import PAPER, Variant, new_model, variant_of
+from transformer.recipes.variant import PAPER, Variant
 
 FORMAT_VERSION = 2
 CONFIG, WEIGHTS, VOCABULARY = "config.json", "model.safetensors", "sentencepiece.model"
 TARGET_VOCABULARY, TOKENS = "target-sentencepiece.model", "tokens.json"  # if it came from Marian
-HUB_NAME = re.compile(r"hf:/*(.*)")
-BUNDLED = Path(__file__).parent / "pretrained"  # the model for captions
-GENERAL = BUNDLED / "general"
 
 
 def save_weights(path: Path, weights: dict[str, Tensor], dtype: torch.dtype | None = None) -> None:
@@ -43,55 +42,21 @@ def damaged(path: Path, cause: object) -> InputError:
     return InputError(f"{path} is damaged: {cause}.\nRestore it from a copy, or train again.")
 
 
-def read_json(path: Path, kind: type) -> Any:
+def read_json(path: Path, kind: Any) -> Any:
+    """A file's JSON, which must have this type, such as `list[str]`."""
     try:
-        content = json.loads(path.read_bytes())
+        return TypeAdapter(kind).validate_python(json.loads(path.read_bytes()), strict=True)
     except (OSError, ValueError) as error:
-        raise damaged(path, error) from None
-    if not isinstance(content, kind):
-        raise damaged(path, f"it does not hold a {kind.__name__}")
-    return content
+        cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
+        raise damaged(path, cause) from None
 
 
 def foreign_kind(folder: Path) -> str | None:
     """What a folder's config.json says that it is, if another library wrote it."""
-    try:
-        saved = read_json(folder / CONFIG, dict)
-    except InputError:
-        return None
-    if "format_version" in saved:
-        return None
-    return "CTranslate2" if (folder / "model.bin").is_file() else saved.get("model_type")
-
-
-def is_marian(folder: Path) -> bool:
-    return foreign_kind(folder) == "marian"
-
-
-def hub_name(name: str | Path) -> str | None:
-    """OWNER/NAME from hf:OWNER/NAME. Only that asks the hub, so a mistyped path never does."""
-    found = HUB_NAME.fullmatch(str(name))
-    return found[1] if found and not user_path(name).is_dir() else None
-
-
-def locate(name: str | Path) -> Path:
-    """The folder of a model. A folder that exists wins over any other meaning of its name."""
-    if (repository := hub_name(name)) is not None:
-        from transformer.interop.hub import download_marian
-
-        return download_marian(repository)
-    return GENERAL if str(name) == GENERAL.name and not Path(name).is_dir() else user_path(name)
-
-
-def is_published(name: str | Path) -> bool:
-    """Whether a name is that of a bundled model or of one on the hub, and not the user's own."""
-    return hub_name(name) is not None or locate(name) in (BUNDLED, GENERAL)
-
-
-def source_language(folder: Path) -> str:
-    """The language that a Marian model's tokeniser names. Our folders name none."""
-    path = folder / "tokenizer_config.json"
-    return str((read_json(path, dict) if path.is_file() else {}).get("source_lang") or "en")
+    with suppress(InputError):
+        if "format_version" not in (saved := read_json(folder / CONFIG, dict)):
+            return "CTranslate2" if (folder / "model.bin").is_file() else saved.get("model_type")
+    return None
 
 
 def save_model(
@@ -118,13 +83,9 @@ def save_model(
     )
 
 
-def load_config(path: Path) -> tuple[ModelConfig, int]:
-    return read_config(path)[:2]
-
-
 def read_config(path: Path) -> tuple[ModelConfig, int, Variant]:
+    saved = read_json(path, dict)
     try:
-        saved = json.loads(path.read_bytes())
         check_version(path, saved["format_version"], FORMAT_VERSION)
         if type(max_length := saved["max_length"]) is not int or max_length < 1:
             raise ValueError(f"max_length is {max_length!r}")
@@ -133,16 +94,14 @@ def read_config(path: Path) -> tuple[ModelConfig, int, Variant]:
         raise
     except KeyError as error:
         raise damaged(path, f"it lacks the key {error}") from None
-    except (OSError, ValueError, TypeError) as error:
+    except (ValueError, TypeError) as error:
         raise damaged(path, error) from None
 
 
 def load_vocabulary(path: Path) -> Vocabulary:
-    try:
+    with suppress(OSError, RuntimeError, ValueError):
         if model := path.read_bytes():
             return Vocabulary(model)
-    except (OSError, RuntimeError, ValueError):
-        pass
     raise damaged(path, "it is not a SentencePiece model")
 
 
@@ -151,11 +110,8 @@ def folder_vocabulary(folder: Path) -> Vocabulary:
     vocabulary = load_vocabulary(folder / VOCABULARY)
     if read_json(folder / CONFIG, dict).get("vocabulary") != "marian":
         return vocabulary
-    tokens = read_json(folder / TOKENS, list)
-    if not all(isinstance(token, str) for token in tokens):
-        raise damaged(folder / TOKENS, "it holds more than text")
     target = load_vocabulary(folder / TARGET_VOCABULARY)
-    return MarianVocabulary(vocabulary.model, tokens, target.model)
+    return MarianVocabulary(vocabulary.model, read_json(folder / TOKENS, list[str]), target.model)
 
 
 def build_model(
@@ -188,17 +144,6 @@ def build_model(
 
 def load_model(folder: Path) -> tuple[Transformer, Vocabulary, int]:
     """The model in float32, its vocabulary, and the longest source that it takes in one piece."""
-    if not folder.is_dir():
-        raise InputError(
-            f"There is no folder {folder}. Name one that `transformer train` wrote,\n"
-            "or a Marian model: its folder, or hf:OWNER/NAME on the Hugging Face hub."
-        )
-    if is_marian(folder):
-        from transformer.interop.from_marian import load_marian  # ours needs none of it
-
-        return load_marian(folder)
-    if kind := foreign_kind(folder):
-        raise InputError(f"{folder} holds a {kind} model. Only ours and Marian's can be loaded.")
     if missing := [name for name in (CONFIG, WEIGHTS, VOCABULARY) if not (folder / name).is_file()]:
         raise InputError(
             f"{folder} is not a whole model: it lacks {', '.join(missing)}.\n"

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from importlib.util import find_spec
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from transformer.errors import InputError
 
-TOKENIZERS = ("13a", "intl", "zh", "char", "none", "ja-mecab")  # sacreBLEU's that download nothing
+Tokenizer = Literal["13a", "intl", "zh", "char", "none", "ja-mecab"]  # those that download nothing
+TOKENIZERS = get_args(Tokenizer)
 WITHOUT_SPACES = {"zh": "zh", "ja": "char", "th": "char"}
 HAN = re.compile("[\u3400-\u9fff\U00020000-\U0003ffff]")
 KANA = re.compile("[\u3041-\u30fa\uff66-\uff9d]")

@@ -2,10 +2,10 @@
 
 import logging
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,30 +13,23 @@ from torch import Tensor
 
 from transformer.data.batch import make_batch, pad
 from transformer.data.batching import split_to_fit
-from transformer.data.marian_vocabulary import language_prefix, split_language, target_side
+from transformer.data.reading.text import tidy
 from transformer.data.sentences import has_letters, sentences_in, truecased
-from transformer.data.text import tidy
 from transformer.data.tokens import END
 from transformer.data.vocabulary import SPACE_MARK, Vocabulary
-from transformer.decoding.beam import beam_search
 from transformer.decoding.fast import fast_search
-from transformer.decoding.greedy import greedy_search
 from transformer.decoding.search import Hypothesis, length_limits
 from transformer.devices import choose_device
 from transformer.errors import InputError
 from transformer.files import user_path
-from transformer.folder import (
-    BUNDLED,
-    is_published,
-    load_model,
-    locate,
-    save_model,
-    source_language,
-)
-from transformer.lanes import side_by_side
+from transformer.folder import save_model
+from transformer.loading import BUNDLED, is_published, locate, open_model, source_language
+from transformer.model.config import ModelConfig
 from transformer.model.fast import use_fast_kernels
 from transformer.model.recording import record_attention
 from transformer.model.transformer import Transformer
+from transformer.protocol import Model
+from transformer.workers import parallel_map
 
 log = logging.getLogger(__name__)
 
@@ -69,6 +62,36 @@ def check_search(beam: int, alpha: float, n: int = 1) -> None:
         raise InputError(f"A beam of {beam} gives between 1 and {beam} best translations, not {n}.")
 
 
+def search_in_batches(
+    translator: "Translator",
+    sources: list[list[int]],
+    beam: int,
+    search: Callable[[list[int], Tensor, list[int]], list[list[Hypothesis]]],
+    extra: int = 50,
+) -> list[list[Hypothesis]]:
+    """Call search(indices, source, limits) on batches of like length. Results keep their order."""
+    device = next(translator.model.eval().parameters()).device
+    lengths = np.array([len(source) + 1 for source in sources], dtype=int)
+    order = lengths.argsort(kind="stable")
+
+    def search_batch(piece: slice) -> list[list[Hypothesis]]:
+        source = pad([[*sources[i], END] for i in order[piece]]).to(device)
+        room = longest_sentence(translator.model.config)
+        limits = [int(min(limit, room)) for limit in length_limits(source, extra)]
+        return search(order[piece].tolist(), source, limits)
+
+    pieces = list(split_to_fit(lengths[order], translator.batch_tokens // beam))
+    found = list(chain.from_iterable(parallel_map(search_batch, pieces, device)))
+    if not all(found):
+        raise InputError("The model's scores are NaN: its weights are damaged or diverged.")
+    return [found[place] for place in order.argsort()]
+
+
+def longest_sentence(config: ModelConfig) -> float:
+    """A learned table of positions must leave room for START or END."""
+    return config.max_positions - 1 if config.learned_positions else math.inf
+
+
 class Translator:
     """A trained model with its vocabulary. The model is put in eval mode, with fast kernels.
 
@@ -80,7 +103,7 @@ class Translator:
 
     def __init__(
         self,
-        model: Transformer,
+        model: Model,
         vocabulary: Vocabulary,
         max_length: int = 256,
         *,
@@ -90,15 +113,14 @@ class Translator:
         copy_letterless: bool = False,
         language: str = "en",
     ) -> None:
-        self.model, self.vocabulary = model.eval(), vocabulary
-        self.batch_tokens = batch_tokens  # source tokens times beam width, in each lane
+        self.model: Any
+        self.model = model
+        self.vocabulary = vocabulary
+        self.batch_tokens = batch_tokens  # source tokens times beam width, for each worker
         self.split_sentences, self.language = split_sentences, language
         self.truecase, self.copy_letterless = truecase, copy_letterless
-        config = model.config
-        # A learned table of positions must leave room for START or END.
-        self._room = config.max_positions - 1 if config.learned_positions else math.inf
-        self.max_length = int(min(max_length, self._room))
-        use_fast_kernels(model)
+        self.max_length = int(min(max_length, longest_sentence(model.config)))
+        use_fast_kernels(self.model.eval())
 
     @classmethod
     def load(cls, folder: str | Path | None = None, device: str = "auto") -> "Translator":
@@ -109,7 +131,7 @@ class Translator:
         The three options for prose are on for the bundled models and the hub's, and otherwise off.
         """
         place, name = choose_device(device), folder or BUNDLED
-        model, vocabulary, max_length = load_model(path := locate(name))
+        model, vocabulary, max_length = open_model(path := locate(name))
         prose = is_published(name)
         return cls(
             model.to(place),
@@ -138,7 +160,11 @@ class Translator:
         check_search(beam, alpha, n)
         rows = [self._segments(line) for line in sentences]
         sources = [segment for row in rows for segment in row if not isinstance(segment, str)]
-        found = iter(self._search(sources, n, beam, alpha))
+
+        def search(chosen: list[int], source: Tensor, limits: list[int]) -> list[list[Hypothesis]]:
+            return fast_search(self.model, source, limits, beam, alpha, n)
+
+        found = iter(search_in_batches(self, sources, beam, search))
         return [self._join([s if isinstance(s, str) else next(found) for s in row]) for row in rows]
 
     @torch.no_grad()
@@ -149,7 +175,7 @@ class Translator:
         if translation is None:
             translation = self.translate([sentence])[0]
         source = self.vocabulary.encode(tidy(sentence))
-        target = target_side(self.vocabulary).encode(tidy(translation))
+        target = self.vocabulary.target.encode(tidy(translation))
         batch = make_batch([source], [target]).to(self.model.embedding.weight.device)
         with record_attention(self.model) as weights:
             self.model(batch.source, batch.target)
@@ -168,20 +194,19 @@ class Translator:
 
     def _segments(self, line: str) -> list[list[int] | str]:
         """What a line is made of: the ids of each piece to translate, and any text to copy."""
-        prefix, text = language_prefix(self.vocabulary, tidy(line))
+        prefix, text = self.vocabulary.split_language(tidy(line))
         segments: list[list[int] | str] = []
         for sentence in sentences_in(text, self.language) if self.split_sentences else [text]:
             if self.copy_letterless and not has_letters(sentence):
                 segments.append(sentence)
             else:
                 spelled = truecased(sentence, self.vocabulary) if self.truecase else sentence
-                segments += self._parts(prefix + spelled)
+                segments += self._parts(spelled, self.vocabulary.encode(prefix))
         return segments
 
-    def _parts(self, sentence: str) -> list[list[int]]:
-        """A sentence's ids in pieces of at most `max_length`: none if blank, usually one."""
+    def _parts(self, sentence: str, language: list[int]) -> list[list[int]]:
+        """A sentence's ids in pieces of at most `max_length`, each after any language token."""
         ids = self.vocabulary.encode(text := tidy(sentence))
-        language, ids = split_language(self.vocabulary, ids)  # Marian's >>de<< goes with each part
         room = max(self.max_length - len(language), 1)
         if len(ids) <= room:
             return [language + ids] if ids else []
@@ -199,30 +224,6 @@ class Translator:
             parts.append(language + ids[start:end])
             start = end
         return parts
-
-    def _search(
-        self, sources: list[list[int]], n: int, beam: int, alpha: float
-    ) -> list[list[Hypothesis]]:
-        """Search in batches of like length, and hand the results back in the given order."""
-        model, device = self.model.eval(), self.model.embedding.weight.device
-        lengths = np.array([len(source) + 1 for source in sources], dtype=int)
-        order = lengths.argsort(kind="stable")
-
-        def search(piece: slice) -> list[list[Hypothesis]]:
-            source = pad([[*sources[i], END] for i in order[piece]]).to(device)
-            limits = [int(min(limit, self._room)) for limit in length_limits(source)]
-            if isinstance(model, Transformer):
-                return fast_search(model, source, limits, beam, alpha, n)
-            if beam == 1:  # one of chapter 19's rivals, which brings its own stepper
-                return [[best] for best in greedy_search(model.stepper(), source, limits, alpha)]
-            return beam_search(model.stepper(), source, limits, beam, alpha, n)
-
-        pieces = list(split_to_fit(lengths[order], self.batch_tokens // beam))
-        found = chain.from_iterable(side_by_side(search, pieces, device))
-        results = dict(zip(order.tolist(), found, strict=True))
-        if not all(results.values()):
-            raise InputError("The model's scores are NaN: its weights are damaged or diverged.")
-        return [results[index] for index in range(len(sources))]
 
     def _join(self, segments: list[list[Hypothesis] | str]) -> list[Translation]:
         """The k-th best of a line joins the k-th best of its segments, and sums their scores."""

@@ -25,6 +25,6 @@ jobs:
       - run: make .venv/installed
       - name: Download Multi30k
         run: >-
-          .venv/bin/python -c "from transformer.data.multi30k import *;
+          .venv/bin/python -c "from transformer.data.corpora.multi30k import *;
           [multi30k_file(split, language) for split in SPLITS for language in LANGUAGES]"
       - run: make test

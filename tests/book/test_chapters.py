@@ -14,7 +14,7 @@ from transformer.cli import build_parser
 from transformer.exercises.checks import CHECKS
 from transformer.exercises.kit import PLANTED
 from transformer.plots.charts import SPEC
-from transformer.training.recipe_file import KEYS, built_in_recipes
+from transformer.recipes.reading import KEYS, built_in_recipes
 
 EVERY_CHAPTER = pytest.mark.parametrize("path", chapters(), ids=lambda path: path.stem)
 PART_I = [path for path in chapters() if "01" <= path.name[:2] <= "10"]

@@ -6,11 +6,11 @@ from tests.support import ROOT
 from tools.sync import chapters, definitions, shown, sync, wanted
 
 STEP = ("loss", "objective", "schedule", "update", "parallel", "muon", "averaging")
-STEP += ("consistency",)
 TAUGHT = [
     *(ROOT / "transformer/model").glob("*.py"),
     *(ROOT / "transformer/decoding").glob("*.py"),
     *(ROOT / f"transformer/training/{name}.py" for name in STEP),
+    ROOT / "transformer/regularisers/consistency.py",
 ]
 
 

@@ -9,7 +9,7 @@ from tests.course.helpers import ASSIGNMENTS, BY_NAME, attempt, marks_of
 from tests.support import ROOT
 from tools.course.notebooks import code, student_version, teacher_version
 from transformer import Translator
-from transformer.coursework import run_test
+from transformer.exercises.coursework import run_test
 
 EVERY_ASSIGNMENT = pytest.mark.parametrize("assignment", ASSIGNMENTS, ids=lambda a: a.name)
 ANSWERS = {cell.name: (a, cell) for a in ASSIGNMENTS for cell in a.of_kind("answer")}

@@ -4,17 +4,17 @@ import pytest
 import torch
 
 import transformer
-from transformer.coursework import expect, run_test, the_book
+from transformer.exercises.coursework import expect, run_test, the_book
 
 
 @pytest.mark.parametrize(
     ("found", "wanted", "message"),
     [
-        (None, torch.ones(2), "Expected a tensor, but found None"),
-        (torch.ones(1, 2), [1.0, 1.0], r"Expected the shape \(2,\), but found \(1, 2\)"),
-        (torch.ones(2), [True, True], "Expected torch.bool, but found torch.float32"),
-        (torch.tensor([1.0, 2.01]), [1.0, 2.0], r"1 of 2 .* At \[1\]: expected 2, but found 2.01"),
-        (torch.tensor(torch.nan), 0.5, "expected 0.5, but found nan"),
+        (None, torch.ones(2), ".* should be a floating-point tensor, but is None"),
+        (torch.ones(1, 2), [1.0, 1.0], r".* should have shape \(2,\), but has \(1, 2\)"),
+        (torch.ones(2), [True, True], ".* should be a boolean tensor, but is a floating-point"),
+        (torch.tensor([1.0, 2.01]), [1.0, 2.0], r".* at \[1\]. Expected 2, but found 2.01"),
+        (torch.tensor(torch.nan), 0.5, ".* Expected 0.5, but found nan"),
         ({"a": (2,)}, {"b": (2,)}, r"b: expected \(2,\), but found None"),
         ((4, 6), [4, 6], r"Expected \[4, 6\], but found \(4, 6\)"),
     ],

@@ -5,8 +5,8 @@ import pytest
 
 from tests.support import Quiet, serving
 from tools.quickstart import choose_recipe
-from transformer.data.download import DownloadError, fetch
-from transformer.data.multi30k import SHA256, multi30k
+from transformer.data.corpora.download import DownloadError, fetch
+from transformer.data.corpora.multi30k import SHA256, multi30k
 
 CONTENT = b"a sentence\n" * 500
 HASH = hashlib.sha256(CONTENT).hexdigest()

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from tests.support import TINY, assert_same_weights
 from transformer.data.batch import make_batch
 from transformer.data.batching import Batcher
-from transformer.data.noise import NONE, NoisyBatcher, blank_out, merged_from, undo_merges
 from transformer.data.sequences import Sequences
 from transformer.data.tokens import END, UNKNOWN
 from transformer.data.toy import toy_corpus
 from transformer.data.vocabulary import Vocabulary
+from transformer.regularisers.noise import NONE, NoisyBatcher, blank_out, merged_from, undo_merges
 
 PAIRS = [(pair.source, pair.target) for pair in toy_corpus(200, "train")]
 VOCABULARY = Vocabulary.learn([text for pair in PAIRS for text in pair], 500)

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from transformer import InputError
-from transformer.data.corpus import Corpus
+from transformer.data.corpora.corpus import Corpus
 from transformer.data.prepared import open_prepared, prepare, survey
 from transformer.data.toy import toy_corpus
 

@@ -13,9 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from transformer import InputError
-from transformer.data.delimited import SAMPLE
-from transformer.data.table import open_table
-from transformer.data.text import clean_pairs, tidy
+from transformer.data.reading.delimited import SAMPLE
+from transformer.data.reading.table import open_table
+from transformer.data.reading.text import clean_pairs, tidy
 
 PAIRS = [
     ("Hi.", "Hallo!"),
@@ -210,6 +210,6 @@ def test_an_empty_column_is_not_replaced_by_another(tmp_path):
 
 
 def test_parquet_without_pyarrow_says_what_to_install(tmp_path, monkeypatch):
-    monkeypatch.setattr("transformer.data.records.find_spec", lambda name: None)
+    monkeypatch.setattr("transformer.data.reading.records.find_spec", lambda name: None)
     with pytest.raises(InputError, match="pip install pyarrow"):
         read(tmp_path, parquet(HUB))

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from transformer import InputError
-from transformer.data.text import (
+from transformer.data.reading.text import (
     MAX_LINE,
     clean_pairs,
     decode_lines,

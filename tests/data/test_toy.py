@@ -3,8 +3,8 @@ import re
 import pytest
 
 from transformer import InputError
-from transformer.data import toy_words
 from transformer.data.toy import toy_corpus
+from transformer.data.toy import words as toy_words
 
 PAIRS = toy_corpus(1500)
 NOUNS = toy_words.PEOPLE + toy_words.ANIMALS + toy_words.THINGS + toy_words.PLACES

@@ -1,7 +1,7 @@
 import pytest
 
 from transformer.data.toy import join_words, toy_corpus
-from transformer.data.toy_judge import german_orders, is_toy_english
+from transformer.data.toy.judge import german_orders, is_toy_english
 
 
 def test_whatever_the_grammar_writes_is_accepted():

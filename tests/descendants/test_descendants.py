@@ -11,19 +11,19 @@ from transformer.data.batch import make_batch, pad
 from transformer.data.tokens import END, PAD, START
 from transformer.decoding.beam import beam_search
 from transformer.decoding.greedy import greedy_search
-from transformer.descendants.bert import BERT, GAP, with_gaps
+from transformer.descendants.bert import BERT, MASK, with_gaps
 from transformer.descendants.gpt import GPT
 from transformer.descendants.mask_predict import (
     MaskedTranslator,
     MaskPredictLoss,
     mask_predict,
-    two_way_layer,
     with_any_gaps,
 )
 from transformer.descendants.sampling import PromptStepper, Sampler
 from transformer.descendants.text_stack import TextLoss
 from transformer.descendants.vit import ImageLoss, ViT, image_batch, patches
 from transformer.model.masks import causal_mask
+from transformer.training.packed import layer_with_mask
 from transformer.training.update import Trainer, paper_adam
 
 SIZES = {"layers": 2, "d_model": 16, "d_ff": 24, "heads": 2, "dropout": 0.0, "pre_norm": True}
@@ -75,7 +75,7 @@ def test_samples_follow_the_softmax_over_the_tokens_that_are_allowed(temperature
 @pytest.mark.parametrize(("share", "count"), [(0.001, 1), (0.25, 3), (1.0, 12)])
 def test_gaps_hide_real_tokens_only_and_their_labels_restore_them(share, count):
     batch = with_gaps(BATCH, share)
-    assert batch.tokens == (batch.target == GAP).sum() == count
+    assert batch.tokens == (batch.target == MASK).sum() == count
     assert (batch.labels > END).all()
     restored = batch.target.flatten().index_put([batch.real], batch.labels)
     assert torch.equal(restored, BATCH.target.flatten())
@@ -83,7 +83,7 @@ def test_gaps_hide_real_tokens_only_and_their_labels_restore_them(share, count):
 
 def test_bert_fills_a_gap_from_the_words_after_it():
     model = trained(TextLoss(BERT(CONFIG)), lambda: with_gaps(BATCH, 0.3), steps=150)
-    x = model(pad([[START, GAP, *text[1:]] for text in TEXTS]))
+    x = model(pad([[START, MASK, *text[1:]] for text in TEXTS]))
     assert model.embedding.logits(x[:, 1]).argmax(dim=-1).tolist() == [4, 8, 11]
 
 
@@ -104,11 +104,11 @@ def test_vit_learns_where_a_bright_patch_is():
     assert torch.equal(model(bright(labels)).argmax(dim=-1), labels)
 
 
-def test_a_two_way_layer_under_a_causal_mask_is_the_papers():
+def test_a_layer_with_mask_under_a_causal_mask_is_the_papers():
     layer = randomised(Transformer(CONFIG)).decoder.layers[0]
     x, memory = torch.randn(2, 3, 5, 16, dtype=torch.float64)
     memory_mask = torch.rand(3, 1, 5) < 0.7
-    found = two_way_layer(layer, x, causal_mask(5), memory, memory_mask)
+    found = layer_with_mask(layer, x, causal_mask(5), memory, memory_mask)
     assert_close(found, layer(x, memory, memory_mask))
 
 
@@ -116,7 +116,7 @@ def test_every_count_of_gaps_is_equally_likely_and_labels_restore_the_target():
     batch = with_any_gaps(make_batch(TEXTS * 1000, TEXTS * 1000))
     restored = batch.target.flatten().index_put([batch.real], batch.labels)
     assert torch.equal(restored, pad(TEXTS * 1000).flatten())
-    shares = (batch.target[::3] == GAP).sum(dim=1).bincount() / 1000
+    shares = (batch.target[::3] == MASK).sum(dim=1).bincount() / 1000
     assert_close(shares, torch.tensor([0.0, 0.25, 0.25, 0.25, 0.25]), atol=0.05, rtol=0)
 
 
@@ -137,7 +137,7 @@ def test_each_pass_rewrites_fewer_tokens_whatever_else_is_in_the_batch(passes):
 def test_the_second_pass_rewrites_the_least_sure_tokens():
     model, source = randomised(MaskedTranslator(CONFIG, max_length=9)).eval(), BATCH.source[:1]
     model.length.bias.data[7] = 100.0  # a length of 8
-    logits = model(source, torch.full((1, 8), GAP))[0, :, END + 1 :]
+    logits = model(source, torch.full((1, 8), MASK))[0, :, END + 1 :]
     least_sure = logits.softmax(dim=-1).amax(dim=-1).argsort()[:4]
     written = mask_predict(model, source, 2)[1].written[0]
     assert written.nonzero().flatten().tolist() == sorted(least_sure.tolist())

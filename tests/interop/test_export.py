@@ -12,16 +12,17 @@ from hypothesis import strategies as st
 from experiments.exported import in_ctranslate2, in_transformers, largest_gap, open_in_transformers
 from tests.support import ROOT, randomised, small_model, snapshot
 from transformer import InputError, Translator
+from transformer.baselines.variants import new_model
 from transformer.data.batch import make_batch
-from transformer.data.text import tidy
+from transformer.data.reading.text import tidy
 from transformer.data.tokens import END, PAD, START
 from transformer.data.toy import toy_corpus
 from transformer.data.vocabulary import SPACE_MARK, Vocabulary
 from transformer.files import sha256
 from transformer.interop import export, exporting
+from transformer.recipes.variant import Variant
 from transformer.results import load_result
 from transformer.translator import BUNDLED
-from transformer.variants import Variant, new_model
 
 pytestmark = pytest.mark.slow
 

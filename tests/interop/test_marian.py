@@ -15,7 +15,6 @@ from experiments.exported import open_in_transformers
 from tests.support import Quiet, serving, snapshot
 from transformer import InputError, Transformer, Translator
 from transformer.data.batch import make_batch
-from transformer.data.marian_vocabulary import target_side
 from transformer.data.tokens import PAD, START
 from transformer.interop import export
 from transformer.plots.explorer import attention_explorer, stored_label
@@ -40,7 +39,7 @@ def assert_same_model(folder, **options):
     tokenizer, ours = AutoTokenizer.from_pretrained(folder), Translator.load(folder, "cpu")
     inputs = tokenizer(ENGLISH, text_target=GERMAN, padding=True, return_tensors="pt")
     words = ours.vocabulary
-    batch = make_batch(words.encode_all(ENGLISH), target_side(words).encode_all(GERMAN))
+    batch = make_batch(words.encode_all(ENGLISH), words.target.encode_all(GERMAN))
     found, expected = (
         logits.flatten(0, 1)[batch.real].log_softmax(-1)
         for logits in (ours.model(batch.source, batch.target), theirs(**inputs).logits)
@@ -75,7 +74,7 @@ def test_other_settings_do_too(new_marian, tmp_path, changes):
 def test_absent_keys_mean_what_they_mean_to_transformers():
     from transformers import MarianConfig
 
-    from transformer.interop.from_marian import DEFAULTS
+    from transformer.hub.marian import DEFAULTS
 
     assert {key: getattr(MarianConfig(), key) for key in DEFAULTS} == DEFAULTS
 

@@ -61,4 +61,4 @@ def test_a_wheel_holds_py_typed(tmp_path):
         shutil.copy(ROOT / name, tmp_path)
     python("-m", "build", "--wheel", tmp_path, check=True)
     with zipfile.ZipFile(next(tmp_path.glob("dist/*.whl"))) as wheel:
-        assert {"transformer/py.typed", "transformer/interop/hub.py"} <= set(wheel.namelist())
+        assert {"transformer/py.typed", "transformer/hub/download.py"} <= set(wheel.namelist())

@@ -7,7 +7,7 @@ from torch.testing import assert_close
 from tests.support import randomised, small_model
 from transformer import attention, causal_mask
 from transformer.model.fast import (
-    TOSSES,
+    POOL_SIZE,
     FastDropout,
     chunked_output_loss,
     fused_attention,
@@ -78,7 +78,7 @@ def test_a_units_fate_is_new_at_every_call():
 
 
 def test_no_two_rows_of_a_tensor_longer_than_the_list_share_a_mask():
-    dropped = FastDropout(0.5)(torch.ones(3 * TOSSES // 512, 512))
+    dropped = FastDropout(0.5)(torch.ones(3 * POOL_SIZE // 512, 512))
     assert len(dropped.unique(dim=0)) == len(dropped)
 
 

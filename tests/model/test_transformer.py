@@ -3,7 +3,7 @@ import torch
 
 from tests.support import small_model
 from transformer import ModelConfig, Transformer, record_attention
-from transformer.training.limits import count_parameters
+from transformer.runs.limits import count_parameters
 
 
 def parameters(**options):

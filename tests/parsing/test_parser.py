@@ -22,7 +22,7 @@ from transformer.parsing.constraint import Constrained, Draft, SymbolTable
 from transformer.parsing.parser import Parser
 from transformer.parsing.symbols import build_tree, linearise
 from transformer.parsing.treebank import read_tree
-from transformer.training.recipe_file import load_recipe
+from transformer.recipes.reading import load_recipe
 
 SYMBOLS = ["beginS", "endS", "beginNP", "endNP", "NN", "PRPS", "LRB", ","]
 WORDS = st.lists(st.sampled_from(["dog", "$", "-LRB-", "狗", "endS"]), min_size=1, max_size=6)

@@ -2,10 +2,10 @@ import matplotlib.pyplot as plt
 import pytest
 
 from transformer import InputError
-from transformer.parsing.drawing import draw_errors, draw_trees
 from transformer.parsing.scoring import score_trees
 from transformer.parsing.treebank import read_tree
 from transformer.parsing.trees import right_branching
+from transformer.plots.trees import draw_errors, draw_trees
 
 # Parse, reference, and the brackets that match, that the parse has and that the reference has.
 WORKED = {

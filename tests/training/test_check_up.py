@@ -12,13 +12,13 @@ from transformer import InputError
 from transformer.data.batch import make_batch
 from transformer.data.sequences import Sequences
 from transformer.devices import choose_device
-from transformer.training import forecast
-from transformer.training.assembly import build_objective, build_trainer
-from transformer.training.check_up import unigram_perplexity
-from transformer.training.metrics import read_metrics
+from transformer.recipes.reading import load_recipe, parse_changes
+from transformer.runs import forecast
+from transformer.runs.assembly import build_objective, build_trainer
+from transformer.runs.check_up import unigram_perplexity
+from transformer.runs.metrics import read_metrics
+from transformer.runs.run import train
 from transformer.training.ranks import Ranks
-from transformer.training.recipe_file import load_recipe, parse_changes
-from transformer.training.run import train
 
 CPU = torch.device("cpu")
 
@@ -70,8 +70,8 @@ def test_wmt14_on_a_cpu_gives_time_and_cause_before_the_download(
 
     machine(built=built)
     monkeypatch.setattr(forecast, "peak_flops", lambda device: 1e11 / forecast.CPU_EFFICIENCY)
-    monkeypatch.setattr("transformer.data.corpus.find_shards", download)
-    monkeypatch.setattr("transformer.training.limits.check_room", lambda *arguments: None)
+    monkeypatch.setattr("transformer.data.corpora.corpus.find_shards", download)
+    monkeypatch.setattr("transformer.runs.limits.check_room", lambda *arguments: None)
     said = command(
         "train", "wmt14-ende-base", "--out", tmp_path, "--set", f"machine.device={device}"
     )

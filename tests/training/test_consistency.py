@@ -4,7 +4,7 @@ from torch.testing import assert_close
 
 from tests.support import randomised, small_model
 from transformer.data.batch import make_batch
-from transformer.training.consistency import ConsistentLoss, disagreement
+from transformer.regularisers.consistency import ConsistentLoss, disagreement
 from transformer.training.objective import TranslationLoss
 
 BATCH = make_batch([[5, 6, 7], [8]], [[9], [10, 11, 12]])

@@ -13,12 +13,12 @@ from transformer.data.batching import Batcher
 from transformer.data.sequences import Sequences
 from transformer.decoding.cache import CachedStepper
 from transformer.model.fast import fused_attention
-from transformer.training.assembly import build_objective, build_trainer
-from transformer.training.metrics import read_metrics
+from transformer.recipes.reading import load_recipe
+from transformer.runs.assembly import build_objective, build_trainer
+from transformer.runs.metrics import read_metrics
 from transformer.training.objective import TranslationLoss
 from transformer.training.prefetch import updates
 from transformer.training.ranks import Ranks
-from transformer.training.recipe_file import load_recipe
 
 DEVICES = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 BATCHES = [make_batch([[5, 6, 7], [8]], [[9, 10], [11] * 5]), make_batch([[4] * 6], [[12, 13]])]

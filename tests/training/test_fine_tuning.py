@@ -7,8 +7,8 @@ from tests.support import TINY, assert_same_weights, snapshot
 from transformer import Translator
 from transformer.data.toy import toy_corpus
 from transformer.data.vocabulary import Vocabulary
-from transformer.training.metrics import read_metrics
-from transformer.training.recipe_file import load_recipe
+from transformer.recipes.reading import load_recipe
+from transformer.runs.metrics import read_metrics
 from transformer.translator import BUNDLED
 
 

@@ -13,12 +13,12 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from tests.support import TINY, assert_same_weights, snapshot, start, wait_for
-from transformer.training.checkpoints import Checkpoints
-from transformer.training.metrics import read_metrics
+from transformer.runs.checkpoints import Checkpoints
+from transformer.runs.metrics import read_metrics
+from transformer.runs.stopping import Health
+from transformer.runs.validation import Validation
 from transformer.training.objective import TranslationLoss
 from transformer.training.parallel import ParallelTrainer
-from transformer.training.stopping import Health
-from transformer.training.validation import Validation
 
 KILLS = int(os.environ.get("TRANSFORMER_TEST_KILLS", 3))
 

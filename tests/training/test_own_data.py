@@ -14,8 +14,8 @@ from transformer import Translator
 from transformer.data.fitting import affordable_size
 from transformer.data.toy import toy_corpus
 from transformer.data.vocabulary import Vocabulary
-from transformer.training.metrics import read_metrics
-from transformer.training.recipe_file import load_recipe
+from transformer.recipes.reading import load_recipe
+from transformer.runs.metrics import read_metrics
 
 PAIRS = [(pair.source, pair.target) for pair in toy_corpus(200, max_words=8)]
 SMALL = ["--set", "model.layers=1", "model.d_model=8", "model.d_ff=8", "evaluation.beam=1"]
@@ -90,7 +90,7 @@ def test_too_many_epochs_are_pointed_out_before_the_first(command, tmp_path, mon
     def stop(self, quiet):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("transformer.training.loop.Loop.run", stop)
+    monkeypatch.setattr("transformer.runs.loop.Loop.run", stop)
     table = save(tmp_path / "pairs.tsv", PAIRS)
     said = command("train", "multi30k-quick", "--train", table, *SMALL, "--out", tmp_path / "r").err
     assert int(re.search(r"read these pairs (\d+) times", said)[1]) > 300
@@ -139,7 +139,7 @@ def test_the_recipe_may_still_follow_the_two_files(command, tmp_path):
 def test_a_wrong_file_is_refused_before_it_is_even_hashed(
     command, tmp_path, monkeypatch, content, cause, count
 ):
-    monkeypatch.delattr("transformer.data.corpus.sha256")
+    monkeypatch.delattr("transformer.data.corpora.corpus.sha256")
     (tmp_path / "odd").write_bytes(content)
     flags = "--out", tmp_path / "run", "--train", *[tmp_path / "odd"] * count
     assert cause in command.refuses("train", "toy", *flags)

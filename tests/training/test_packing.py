@@ -15,13 +15,13 @@ from transformer.data.batching import Batcher
 from transformer.data.packing import PackedBatch, make_packed_batch
 from transformer.data.sequences import Sequences
 from transformer.data.tokens import END, PAD, START
-from transformer.training import assembly
+from transformer.recipes.reading import load_recipe
+from transformer.runs import assembly
 from transformer.training.objective import TranslationLoss
 from transformer.training.packed import PackedLoss, restarting_positions, sentence_numbers
 from transformer.training.parallel import share
 from transformer.training.prefetch import updates
 from transformer.training.ranks import Ranks
-from transformer.training.recipe_file import load_recipe
 from transformer.training.sharding import ShardedBatcher
 
 ROWS = [[([5, 6], [7]), ([8], [9, 10, 11])], [([12], [13])]]

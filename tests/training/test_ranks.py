@@ -14,7 +14,7 @@ from tests.support import TINY, assert_same_weights, python, start, wait_for
 from transformer.cli import main
 from transformer.data.batching import Batcher
 from transformer.data.prepared import open_prepared
-from transformer.training.metrics import read_metrics
+from transformer.runs.metrics import read_metrics
 from transformer.training.parallel import share
 from transformer.training.sharding import ShardedBatcher
 

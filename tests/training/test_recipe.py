@@ -4,7 +4,7 @@ import tomllib
 import pytest
 
 from transformer import InputError
-from transformer.training.recipe_file import (
+from transformer.recipes.reading import (
     BUILT_IN,
     KEYS,
     built_in_recipes,

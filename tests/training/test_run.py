@@ -11,8 +11,8 @@ from transformer import Translator
 from transformer.data.batching import Batcher
 from transformer.data.prepared import open_prepared
 from transformer.data.toy import toy_corpus
+from transformer.runs.metrics import read_metrics
 from transformer.scoring import score
-from transformer.training.metrics import read_metrics
 
 
 @pytest.fixture
@@ -145,12 +145,12 @@ def test_a_bad_file_is_named_and_leaves_no_folder(command, own_files, tmp_path, 
         ("nonsense", "section.key=value"),
         ("model.heads=5", "d_model 16 cannot be split evenly among 5 heads"),
         ("model.layers=0", "layers must be"),
-        ("model.layers=two", "model.layers must be a whole number"),
+        ("model.layers=two", "model.layers must be a valid integer"),
         ("model.layers=1000000000000", "Impossible model"),
         ("model.d_model=1000000000000", "Impossible model"),
         ("model.dropout=nan", "dropout must be"),
         ("vocabulary.size=270", "Cannot learn 270 tokens"),
-        ("training.steps=0", "training.steps must be at least 1"),
+        ("training.steps=0", "training.steps must be greater than or equal to 1"),
         ("optimizer.schedule=linear", "decay_steps"),
         ("data.max_length=2", "data.max_length"),
         ("data.target=fr", "languages en and de"),

@@ -9,10 +9,10 @@ from torch.testing import assert_close
 from tests.support import small_model
 from transformer import label_smoothed_loss, paper_schedule
 from transformer.data.batch import make_batch
-from transformer.training.assembly import build_optimizers, build_schedule
+from transformer.recipes.schema import OptimizerSettings
+from transformer.runs.assembly import build_optimizers, build_schedule
 from transformer.training.muon import Muon, orthogonalise
 from transformer.training.objective import TranslationLoss, perplexity
-from transformer.training.recipe import OptimizerSettings
 from transformer.training.schedule import linear_schedule
 from transformer.training.update import Trainer, paper_adam
 

@@ -14,13 +14,13 @@ import pytest
 
 from tests.support import Quiet, serving
 from transformer import InputError
+from transformer.data.corpora.wmt14 import REVISION, find_shards, read_shards
 from transformer.data.prepared import open_prepared
-from transformer.data.text import iter_pairs
+from transformer.data.reading.text import iter_pairs
 from transformer.data.toy import toy_corpus
-from transformer.data.wmt14 import REVISION, find_shards, read_shards
-from transformer.training.limits import count_parameters
-from transformer.training.recipe_file import load_recipe
-from transformer.training.run import train
+from transformer.recipes.reading import load_recipe
+from transformer.runs.limits import count_parameters
+from transformer.runs.run import train
 
 SMALL = [
     *("--steps", 4, "--set", "machine.device=cpu", "machine.bleu_sentences=5"),

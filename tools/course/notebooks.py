@@ -18,7 +18,7 @@ LINK = re.compile(r"\[([^\]]*)\]\((\.\./[^)\s]*)\)")
 TEST = """\
 import torch
 
-from transformer.coursework import expect, parameter_shapes, run_test, scrambled, the_book
+from transformer.exercises.coursework import expect, parameter_shapes, run_test, scrambled, the_book
 
 
 @run_test({uses})

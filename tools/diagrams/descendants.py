@@ -5,7 +5,7 @@ from tools.diagrams.canvas import Canvas
 # For each model: its colour, what it is asked, its inputs, and its outputs by position.
 FAMILY = {
     "GPT": ("blue", "what comes next?", "START a dog runs", {0: "a", 1: "dog", 2: "runs", 3: "."}),
-    "BERT": ("orange", "what was hidden?", "START a GAP runs", {2: "dog"}),
+    "BERT": ("orange", "what was hidden?", "START a MASK runs", {2: "dog"}),
     "ViT": ("green", "what does it show?", "class patch patch patch", {0: "seven"}),
 }
 
@@ -22,7 +22,7 @@ def family() -> Canvas:
             for key in range(query + 1 if name == "GPT" else 4):
                 canvas.line((xs[key], 198), (x, 138), colour=colour, stroke=1.2)
         for place, (x, word) in enumerate(zip(xs, inputs.split(), strict=True)):
-            canvas.box(x, 256, 48, 28, word, "red" if word == "GAP" else "grey", size=12)
+            canvas.box(x, 256, 48, 28, word, "red" if word == "MASK" else "grey", size=12)
             canvas.arrow((x, 242), (x, 204))
             for y in (138, 198):
                 canvas.circle(x, y, 5, colour=colour)

@@ -16,7 +16,7 @@ def chunked_loss() -> Canvas:
     canvas.arrow((300, 112), (328, 96), (350, 96))
     canvas.box(400, 96, 100, 36, "loss", size=13)
     canvas.arrow((235, 147), (235, 180), (290, 180))
-    canvas.box(370, 180, 160, 50, "slope\nprediction − target", "purple", size=13)
+    canvas.box(370, 180, 160, 50, "gradient\nprediction − target", "purple", size=13)
     canvas.text(560, 44, "kept", size=13)
     canvas.arrow((450, 96), (496, 96))
     canvas.box(560, 96, 128, 36, "total loss", "blue", size=13)

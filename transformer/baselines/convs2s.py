@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from transformer.baselines.rival import Rival, State
+from transformer.baselines.baseline import Baseline, State
 from transformer.model.attention import attention
 from transformer.model.config import ModelConfig
 from transformer.model.masks import padding_mask
@@ -51,7 +51,7 @@ class ConvDecoderLayer(nn.Module):
         return self.norm(x + h + self.w_o(found)), seen[:, x.size(1) :]
 
 
-class ConvS2S(Rival):
+class ConvS2S(Baseline):
     """Stacks of gated convolutions, `d_model` wide, over k positions each."""
 
     def __init__(self, config: ModelConfig, k: int = 3) -> None:

@@ -35,9 +35,9 @@ def activation_bytes(layer: nn.Module, x: Tensor) -> int:
 
 def pass_seconds(layer: nn.Module, x: Tensor) -> float:
     """The time of one forward and one backward pass on a CPU."""
-    x, slope = x.detach().requires_grad_(), torch.ones_like(x)
+    x, gradient = x.detach().requires_grad_(), torch.ones_like(x)
     began = time.perf_counter()
-    torch.autograd.grad(layer(x), [x, *layer.parameters()], slope)
+    torch.autograd.grad(layer(x), [x, *layer.parameters()], gradient)
     return time.perf_counter() - began
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from transformer.baselines.rival import Rival, State
+from transformer.baselines.baseline import Baseline, State
 from transformer.model.config import ModelConfig
 from transformer.model.masks import masked_softmax, padding_mask
 from transformer.model.transformer import initialise
@@ -29,7 +29,7 @@ class AdditiveAttention(nn.Module):
         return (weights @ memory)[:, 0]  # (batch, d_memory)
 
 
-class AttentiveLSTM(Rival):
+class AttentiveLSTM(Baseline):
     """`d_ff` is the width of the decoder's state, and of the encoder's two directions together."""
 
     def __init__(self, config: ModelConfig) -> None:

@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from itertools import accumulate, chain
 
-from transformer.data.text import tidy
+from transformer.data.reading.text import tidy
 from transformer.data.vocabulary import Vocabulary
 from transformer.errors import InputError
 

@@ -22,7 +22,7 @@ class MarianVocabulary(Vocabulary):
         self.tokens = tokens
         self.ids = {token: i for i, token in enumerate(tokens) if i > END and token}
         self.languages = sorted(filter(LANGUAGE.fullmatch, self.ids))
-        self.target: MarianVocabulary = MarianVocabulary(target, tokens) if target else self
+        self.target = MarianVocabulary(target, tokens) if target else self
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -52,21 +52,11 @@ class MarianVocabulary(Vocabulary):
     def pieces(self, ids: Sequence[int]) -> list[str]:
         return [self.tokens[i] for i in ids]
 
+    def split_language(self, text: str) -> tuple[str, str]:
+        found = LANGUAGE.match(text) if self.languages else None
+        return (found[0], text[found.end() :].lstrip()) if found else ("", text)
+
 
 def target_side(vocabulary: Vocabulary) -> Vocabulary:
-    """The vocabulary that cuts a translation into tokens. Ours serves both languages."""
-    return vocabulary.target if isinstance(vocabulary, MarianVocabulary) else vocabulary
-
-
-def split_language(vocabulary: Vocabulary, ids: list[int]) -> tuple[list[int], list[int]]:
-    """A sentence's language token, if it has one, and the rest of it."""
-    languages = vocabulary.languages if isinstance(vocabulary, MarianVocabulary) else []
-    count = sum(piece in languages for piece in vocabulary.pieces(ids[:1]))
-    return ids[:count], ids[count:]
-
-
-def language_prefix(vocabulary: Vocabulary, text: str) -> tuple[str, str]:
-    """As `split_language`, but for text. The prefix ends in a space, unless there is none."""
-    has_languages = isinstance(vocabulary, MarianVocabulary) and vocabulary.languages
-    found = LANGUAGE.match(text) if has_languages else None
-    return (f"{found[0]} ", text[found.end() :].lstrip()) if found else ("", text)
+    """`vocabulary.target`, by its first name."""
+    return vocabulary.target

@@ -14,10 +14,10 @@ from random import Random
 import numpy as np
 from tqdm import tqdm
 
-from transformer.data.corpus import Corpus
+from transformer.data.corpora.corpus import Corpus
 from transformer.data.fitting import learn_to_fit
+from transformer.data.reading.text import Pair, clean_pairs, excerpt, tidy
 from transformer.data.sequences import Sequences
-from transformer.data.text import Pair, clean_pairs, excerpt, tidy
 from transformer.data.vocabulary import Vocabulary
 from transformer.errors import InputError
 from transformer.files import check_disk, write_atomically
@@ -119,7 +119,9 @@ def learn(sentences: list[str], size: int, coverage: float) -> Vocabulary:
     return vocabulary
 
 
-def without(pairs: Iterable[Pair], withheld: set[Pair], dropped: Counter[str]) -> Iterator[Pair]:
+def skip_held_out(
+    pairs: Iterable[Pair], withheld: set[Pair], dropped: Counter[str]
+) -> Iterator[Pair]:
     """Leave out the pairs that were held out, and count their repeats as dropped."""
     met = set[Pair]()
     for pair in pairs:
@@ -161,7 +163,9 @@ def prepare(
     del sample
     write_atomically(folder / VOCABULARY, vocabulary.model)
     pairs = progress(clean_pairs(corpus.train(), Counter()), "Tokenising", count)
-    kept = write_ids(folder, without(pairs, withheld, dropped), vocabulary, max_length, dropped)
+    kept = write_ids(
+        folder, skip_held_out(pairs, withheld, dropped), vocabulary, max_length, dropped
+    )
     if not kept or not encode_pairs(valid, vocabulary, max_length)[0]:
         which = "validation" if kept else "training"
         raise InputError(

@@ -43,6 +43,7 @@ class Vocabulary:
     def __init__(self, model: bytes) -> None:
         self.model = model
         self.processor = sentencepiece.SentencePieceProcessor(model_proto=model)
+        self.target: Vocabulary = self  # the one that cuts translations
 
     @classmethod
     def learn(
@@ -86,3 +87,7 @@ class Vocabulary:
     def pieces(self, ids: Sequence[int]) -> list[str]:
         """Each id's token, as the vocabulary spells it."""
         return [self.processor.id_to_piece(token) for token in ids]
+
+    def split_language(self, text: str) -> tuple[str, str]:
+        """The token that asks for a target language, if there is one, and the rest of a text."""
+        return "", text

@@ -43,9 +43,9 @@ class Beam:
         """True when no alive output could still get among the best finished ones."""
         if not self.alive:
             return True
-        # A total can only fall, and the longest output has the kindest divisor.
-        hope = self.totals[0] / length_penalty(self.limit + 1, self.alpha)
-        return len(self.finished) == self.n_best and hope <= self.finished[-1].score
+        # A total can only fall, and the longest output has the largest length penalty.
+        upper_bound = self.totals[0] / length_penalty(self.limit + 1, self.alpha)
+        return len(self.finished) == self.n_best and upper_bound <= self.finished[-1].score
 
 
 @torch.inference_mode()

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from transformer.decoding.cache import CachedStepper, LayerCache
-from transformer.model.multi_head import MultiHeadAttention, merge_heads, split_heads
+from transformer.model.multi_head import MultiHeadAttention
 
 
 class Tree(NamedTuple):
@@ -34,29 +34,12 @@ def with_room(store: Tensor, needed: int) -> Tensor:
     return larger
 
 
-def as_bias(mask: Tensor, heads: int, like: Tensor) -> Tensor:
-    """A mask as a term to add to the scores, made once a step instead of once a layer."""
-    bias = like.new_zeros(mask.shape).masked_fill_(~mask, -math.inf)
-    return bias.repeat_interleave(heads, dim=0)  # (sentences * heads, beams or 1, keys)
-
-
-def attend(
-    module: MultiHeadAttention, key: Tensor, value: Tensor, bias: Tensor, x: Tensor
-) -> Tensor:
-    """`module.attend` in few operations, with a sentence's beams as its queries."""
-    query = split_heads(module.w_q(x), module.heads).flatten(0, 1)
-    scale = query.size(-1) ** -0.5
-    scores = torch.baddbmm(bias, query, key.flatten(0, 1).mT, alpha=scale)
-    found = torch.bmm(scores.softmax(dim=-1), value.flatten(0, 1))
-    return module.w_o(merge_heads(found.unflatten(0, key.shape[:2])))
-
-
-def look_back(module: MultiHeadAttention, cache: LayerCache, bias: Tensor, x: Tensor) -> Tensor:
+def look_back(module: MultiHeadAttention, cache: LayerCache, mask: Tensor, x: Tensor) -> Tensor:
     """Enter each beam's newest key and value in the list, and attend to its ancestors."""
-    beams, entries = bias.shape[1:]
+    beams, entries = mask.shape[1:]
     key, value = cache.key[:, :, :entries], cache.value[:, :, :entries]
     key[:, :, -beams:], value[:, :, -beams:] = module.keys_and_values(x)
-    return attend(module, key, value, bias, x)
+    return module.attend(x, key, value, mask)  # a sentence's beams are its queries
 
 
 class TreeStepper:
@@ -75,14 +58,14 @@ class TreeStepper:
         itself = torch.eye(beams, dtype=torch.bool, device=tokens.device).expand(sentences, -1, -1)
         mask = torch.cat([tree.ancestors, itself], dim=2)  # (sentences, beams, entries)
         x = self.model.embed(tokens[:, None], tree.position).view(sentences, beams, -1)
-        own, source = (as_bias(m, self.model.config.heads, x) for m in (mask, tree.memory_mask))
         caches = []
         for layer, cache in zip(self.plain.layers, tree.caches, strict=True):
             key, value = with_room(cache.key, mask.size(2)), with_room(cache.value, mask.size(2))
-            memory = cache.memory_key, cache.memory_value
-            caches.append(cache := LayerCache(key, value, *memory))
-            x = layer.self_residual(x, partial(look_back, layer.self_attention, cache, own))
-            x = layer.cross_residual(x, partial(attend, layer.cross_attention, *memory, source))
+            caches.append(cache := cache._replace(key=key, value=value))
+            source = {"key": cache.memory_key, "value": cache.memory_value}
+            look_at_source = partial(layer.cross_attention.attend, **source, mask=tree.memory_mask)
+            x = layer.self_residual(x, partial(look_back, layer.self_attention, cache, mask))
+            x = layer.cross_residual(x, look_at_source)
             x = layer.feed_forward_residual(x, layer.feed_forward)
         logits = self.model.embedding.logits(self.model.decoder.norm(x.flatten(0, 1)))
         return logits, Tree(caches, tree.memory_mask, mask, tree.position + 1)

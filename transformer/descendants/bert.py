@@ -8,7 +8,7 @@ from transformer.data.tokens import END, UNKNOWN
 from transformer.descendants.text_stack import TextStack
 from transformer.model.masks import padding_mask
 
-GAP = UNKNOWN  # BERT's [MASK]. No text is encoded to this id, so it is free
+MASK = UNKNOWN  # BERT's [MASK]. No text is encoded to this id, so it is free
 
 
 class BERT(TextStack):
@@ -27,5 +27,5 @@ def with_gaps(batch: Batch, share: float = 0.15) -> Batch:
     if not len(places):
         raise ValueError("the batch has no token to hide")
     chosen = places[torch.randperm(len(places))[: max(1, round(share * len(places)))]]
-    target = tokens.index_fill(0, chosen, GAP).view_as(batch.target)
+    target = tokens.index_fill(0, chosen, MASK).view_as(batch.target)
     return batch._replace(target=target, real=chosen, labels=tokens[chosen])

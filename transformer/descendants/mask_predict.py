@@ -9,20 +9,12 @@ from torch import Tensor, nn
 
 from transformer.data.batch import Batch
 from transformer.data.tokens import END, PAD
-from transformer.descendants.bert import GAP
+from transformer.descendants.bert import MASK
 from transformer.model.config import ModelConfig
 from transformer.model.layers import DecoderLayer
 from transformer.model.masks import padding_mask
 from transformer.model.transformer import Transformer
-
-
-def two_way_layer(
-    layer: DecoderLayer, x: Tensor, mask: Tensor, memory: Tensor, memory_mask: Tensor
-) -> Tensor:
-    """`DecoderLayer.forward`, with another mask in place of the causal one."""
-    x = layer.self_residual(x, lambda x: layer.self_attention(x, x, mask))
-    x = layer.cross_residual(x, lambda x: layer.cross_attention(x, memory, memory_mask))
-    return layer.feed_forward_residual(x, layer.feed_forward)
+from transformer.training.packed import layer_with_mask
 
 
 class MaskedTranslator(Transformer):
@@ -35,7 +27,7 @@ class MaskedTranslator(Transformer):
     def decode(self, target: Tensor, memory: Tensor, memory_mask: Tensor) -> Tensor:
         x, mask = self.embed(target), padding_mask(target)
         for layer in self.decoder.layers:
-            x = two_way_layer(cast(DecoderLayer, layer), x, mask, memory, memory_mask)
+            x = layer_with_mask(cast(DecoderLayer, layer), x, mask, memory, memory_mask)
         return self.decoder.norm(x)  # (batch, target, d_model)
 
     def length_logits(self, memory: Tensor, memory_mask: Tensor) -> Tensor:
@@ -59,7 +51,7 @@ def with_any_gaps(batch: Batch) -> Batch:
     counts = 1 + (torch.rand(len(real), device=real.device) * real.sum(dim=1)).long()
     gaps = lowest(torch.rand(real.shape, device=real.device), real, counts)
     places = gaps.flatten().nonzero().flatten()
-    return Batch(batch.source, tokens.masked_fill(gaps, GAP), places, tokens[gaps])
+    return Batch(batch.source, tokens.masked_fill(gaps, MASK), places, tokens[gaps])
 
 
 class MaskPredictLoss(nn.Module):
@@ -98,7 +90,7 @@ def mask_predict(model: MaskedTranslator, source: Tensor, passes: int) -> list[D
     tokens, confidence, drafts = torch.full_like(real, PAD, dtype=torch.long), real.float(), []
     for done in range(passes):
         gaps = lowest(confidence, real, lengths * (passes - done) // passes)  # at first, all
-        x = model.decode(tokens.masked_fill(gaps, GAP), memory, memory_mask)
+        x = model.decode(tokens.masked_fill(gaps, MASK), memory, memory_mask)
         logits = model.embedding.logits(x)  # (batch, length, vocab_size)
         logits[..., : END + 1] = -math.inf  # no special token may fill a gap
         probability, best = logits.softmax(dim=-1).max(dim=-1)

@@ -70,13 +70,16 @@ def equal(expected: Any, found: Any) -> bool:
 def tensor_difference(expected: Tensor, found: Tensor, atol: float, what: str) -> str | None:
     if expected.shape != found.shape:
         return f"{what} should have shape {tuple(expected.shape)}, but has {tuple(found.shape)}."
-    rtol, atol = (RTOL, atol) if expected.is_floating_point() else (0, 0)
-    expected, found = (t.detach().to_dense().cpu().double() for t in (expected, found))
-    wrong = ~torch.isclose(found, expected, rtol=rtol, atol=atol, equal_nan=True)
-    if not wrong.any():
+    if not (wrong := wrong_values(expected, found, atol)).any():
         return None
-    if not found[wrong].isfinite().all():
+    if not found.detach().to_dense().cpu()[wrong].isfinite().all():
         return f"{what} holds NaN or infinity."
     if not wrong.dim():
         return f"{what} has the wrong value."
     return f"{what} first goes wrong at {wrong.nonzero()[0].tolist()}."
+
+
+def wrong_values(expected: Tensor, found: Tensor, atol: float) -> Tensor:
+    rtol, atol = (RTOL, atol) if expected.is_floating_point() else (0, 0)
+    expected, found = (t.detach().to_dense().cpu().double() for t in (expected, found))
+    return ~torch.isclose(found, expected, rtol=rtol, atol=atol, equal_nan=True)

@@ -6,8 +6,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor
 
-from transformer.data import toy_words as lexicon
 from transformer.data.toy import ToyPair, toy_corpus
+from transformer.data.toy import words as lexicon
 
 Link = tuple[int, int]  # the position of the word that looks, and of the English word to find
 

@@ -9,8 +9,7 @@ from typing import NamedTuple
 from torch import Tensor, nn
 
 from transformer.data.batch import Batch, make_batch
-from transformer.data.marian_vocabulary import target_side
-from transformer.data.text import Pair
+from transformer.data.reading.text import Pair
 from transformer.data.vocabulary import Vocabulary
 from transformer.errors import InputError
 from transformer.model.transformer import Transformer
@@ -72,7 +71,7 @@ def as_batches(vocabulary: Vocabulary, pairs: Sequence[Pair], rows: int = 32) ->
     """Pairs of sentences as batches of like length."""
     if not pairs:
         raise InputError("There are no sentence pairs to measure on.")
-    encoded = [(vocabulary.encode(s), target_side(vocabulary).encode(t)) for s, t in pairs]
+    encoded = [(vocabulary.encode(s), vocabulary.target.encode(t)) for s, t in pairs]
     encoded.sort(key=lambda pair: len(pair[0]) + len(pair[1]))
     chunks = (encoded[start : start + rows] for start in range(0, len(encoded), rows))
     return [make_batch(*zip(*chunk, strict=True)) for chunk in chunks]

@@ -6,7 +6,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from transformer.data.marian_vocabulary import target_side
 from transformer.data.toy import ToyPair, join_words
 from transformer.data.vocabulary import Vocabulary
 from transformer.errors import InputError
@@ -30,7 +29,7 @@ def head_guesses(translator: Translator, pair: ToyPair, kind: str) -> dict[Any, 
         raise InputError(f'Only "encoder" and "cross" heads look at the source, not {kind!r}.')
     weights = getattr(translator.attention(pair.source, pair.target), kind).flatten(0, 1)
     keys = word_edges(translator.vocabulary, pair.source_words)
-    german = target_side(translator.vocabulary)  # the same vocabulary, unless the model is Marian's
+    german = translator.vocabulary.target  # the same vocabulary, unless the model is Marian's
     queries = word_edges(german, pair.target_words) if kind == "cross" else keys
     # A word looks with its first token. In cross-attention, that is the row that writes it.
     rows = weights[:, queries[:-1], :-1]  # (heads, words, source tokens)

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from transformer.baselines.variants import variant_of
 from transformer.data.marian_vocabulary import MarianVocabulary
 from transformer.errors import InputError
-from transformer.files import PARTIAL, user_path
-from transformer.folder import BUNDLED, GENERAL, VOCABULARY, load_model, locate
+from transformer.files import PARTIAL, explained, user_path
+from transformer.folder import VOCABULARY
 from transformer.interop import to_ctranslate2, to_transformers
-from transformer.variants import PAPER, variant_of
+from transformer.loading import BUNDLED, GENERAL, locate, open_model
+from transformer.recipes.variant import PAPER
 
 FORMATS = {"ctranslate2": to_ctranslate2, "transformers": to_transformers}
 NOTICES = {
@@ -31,7 +33,7 @@ def export(format: str, out: str | Path, model: str | Path | None = None) -> Pat
         raise InputError(f"The format must be {' or '.join(FORMATS)}, not {format!r}.")
     writer, out = FORMATS[format], user_path(out)
     check_unused(out)
-    network, vocabulary, max_length = load_model(source := locate(model or BUNDLED))
+    network, vocabulary, max_length = open_model(source := locate(model or BUNDLED))
     if isinstance(vocabulary, MarianVocabulary):
         raise InputError(
             f"{source} has Marian's two piece models, which cannot be exported.\n"
@@ -74,18 +76,13 @@ def check_unused(out: Path, ours: Path | None = None) -> None:
 @contextmanager
 def staged(out: Path) -> Iterator[Path]:
     """A folder to fill. Its files reach `out` only if the block ends well."""
-    try:
-        # A folder that exists is kept, since it may be a mount or someone's working directory.
-        home = out if out.is_dir() else out.parent
+    # A folder that exists is kept, since it may be a mount or someone's working directory.
+    home = out if out.is_dir() else out.parent
+    with explained("write", out):
         home.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(PARTIAL, "export-", home) as name:
             (folder := Path(name, "files")).mkdir()
             yield folder
             check_unused(out, out / Path(name).name)
-            if home == out:
-                for path in list(folder.iterdir()):
-                    path.rename(out / path.name)
-            else:
-                folder.rename(out)
-    except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror or error}.") from None
+            for path in list(folder.iterdir()) if home == out else [folder]:
+                path.rename(out / path.relative_to(folder))

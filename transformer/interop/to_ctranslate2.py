@@ -13,7 +13,7 @@ import torch
 from transformer.data.tokens import END, PAD, START, UNKNOWN
 from transformer.data.vocabulary import Vocabulary
 from transformer.errors import InputError
-from transformer.interop.marian import NEVER, positions_needed
+from transformer.hub.marian_layout import NEVER, positions_needed
 from transformer.model.config import ModelConfig
 from transformer.model.multi_head import head_size
 from transformer.model.positions import LearnedPositions, sinusoids

@@ -8,7 +8,12 @@ import safetensors.torch
 
 from transformer.data.tokens import END, PAD, START, UNKNOWN
 from transformer.data.vocabulary import Vocabulary
-from transformer.interop.marian import NORM_EPS, marian_settings, marian_weights, positions_needed
+from transformer.hub.marian_layout import (
+    NORM_EPS,
+    marian_settings,
+    marian_weights,
+    positions_needed,
+)
 from transformer.interop.tokenizer_json import tokenizer_json
 from transformer.model.config import ModelConfig
 from transformer.model.transformer import Transformer

@@ -6,7 +6,7 @@ a line that begins with ">>" for a language token.
 
 from typing import Any
 
-from transformer.data.text import GAPS
+from transformer.data.reading.text import GAPS
 from transformer.data.tokens import END, PAD, START, UNKNOWN
 from transformer.data.vocabulary import SPACE_MARK, Vocabulary
 

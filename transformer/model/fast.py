@@ -1,4 +1,4 @@
-"""Fast kernels, each with the signature and the results of the hand-written one it stands for."""
+"""Fast kernels. Each has the results of a hand-written one, but dropout has only its statistics."""
 
 from functools import cache
 from typing import Any
@@ -50,32 +50,32 @@ def fused_causal_attention(
     return F.scaled_dot_product_attention(query, key, value, dropout_p=dropout, is_causal=True)
 
 
-TOSSES = 1_048_573  # a prime, so that the list never repeats in step with a tensor's rows
+POOL_SIZE = 1_048_573  # a prime, so that the pool never repeats in step with a tensor's rows
 
 
 @cache
-@torch.inference_mode(False)  # training could not use a list that a search had made
-def coin_tosses(rate: float, dtype: torch.dtype) -> Tensor:
-    """Dropout's factors, 0 or 1 / (1 - rate), in a fixed random order. The list is there twice."""
-    order = torch.randperm(TOSSES, generator=torch.Generator().manual_seed(0), device="cpu")
-    return (order >= round(rate * TOSSES)).to(dtype).repeat(2) / (1 - rate)
+@torch.inference_mode(False)  # training could not use a pool that a search had made
+def mask_pool(rate: float, dtype: torch.dtype) -> Tensor:
+    """Dropout's factors, 0 or 1 / (1 - rate), in a fixed random order. The pool is there twice."""
+    order = torch.randperm(POOL_SIZE, generator=torch.Generator().manual_seed(0), device="cpu")
+    return (order >= round(rate * POOL_SIZE)).to(dtype).repeat(2) / (1 - rate)
 
 
 class FastDropout(nn.Dropout):
-    """On a CPU, dropout that reads its mask from a random place in a list of old tosses."""
+    """On a CPU, dropout that reads its mask from a random place in a fixed pool of masks."""
 
     def forward(self, x: Tensor) -> Tensor:
         plain = not x.is_cpu or torch.compiler.is_compiling()  # those have fast ways of their own
         if plain or not self.training or not 0 < self.p < 1:
             return super().forward(x)
-        start = int(torch.randint(TOSSES, ()))
-        mask = coin_tosses(self.p, x.dtype)[start : start + TOSSES]
-        if x.numel() > TOSSES:
-            mask = mask.repeat(x.numel() // TOSSES + 1)
+        start = int(torch.randint(POOL_SIZE, ()))
+        mask = mask_pool(self.p, x.dtype)[start : start + POOL_SIZE]
+        if x.numel() > POOL_SIZE:
+            mask = mask.repeat(x.numel() // POOL_SIZE + 1)
         return x * mask[: x.numel()].view(x.shape)
 
 
-def loss_and_slope(logits: Tensor, labels: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
+def loss_and_gradient(logits: Tensor, labels: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
     """The summed smoothed loss of some rows, and its gradient. It may overwrite the logits."""
     other = smoothing / (logits.size(-1) - 1)  # the target of each wrong token
     extra = 1 - smoothing - other  # what the right token gets on top of that
@@ -84,8 +84,8 @@ def loss_and_slope(logits: Tensor, labels: Tensor, smoothing: float) -> tuple[Te
     log_p = torch.log_softmax(logits, -1, dtype, out=reused)
     right = log_p.gather(-1, labels[:, None])  # (rows, 1)
     loss = -extra * right.sum() - other * log_p.sum()
-    slope = log_p.exp_().sub_(other)
-    return loss, slope.scatter_add_(-1, labels[:, None], torch.full_like(right, -extra))
+    d_logits = log_p.exp_().sub_(other)
+    return loss, d_logits.scatter_add_(-1, labels[:, None], torch.full_like(right, -extra))
 
 
 class ChunkedLoss(torch.autograd.Function):
@@ -102,16 +102,18 @@ class ChunkedLoss(torch.autograd.Function):
         d_bias = None if bias is None else torch.zeros_like(bias)
         for start in range(0, len(x), rows):
             chunk = slice(start, start + rows)
-            loss, slope = loss_and_slope(F.linear(x[chunk], weight, bias), labels[chunk], smoothing)
+            loss, d_logits = loss_and_gradient(
+                F.linear(x[chunk], weight, bias), labels[chunk], smoothing
+            )
             total += loss
             if any(ctx.needs_input_grad):
-                d_x[chunk] = slope @ weight
+                d_x[chunk] = d_logits @ weight
                 if x.is_cpu and not torch.is_autocast_enabled("cpu"):
-                    d_weight.addmm_(slope.T, x[chunk])  # in place, which autocast cannot do
+                    d_weight.addmm_(d_logits.T, x[chunk])  # in place, which autocast cannot do
                 else:
-                    d_weight += slope.T @ x[chunk]
+                    d_weight += d_logits.T @ x[chunk]
                 if d_bias is not None:
-                    d_bias += slope.sum(dim=0)
+                    d_bias += d_logits.sum(dim=0)
         ctx.save_for_backward(d_x, d_weight, d_bias)
         return total
 

@@ -3,9 +3,9 @@
 import argparse
 import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from transformer import cli
+from transformer import command
 from transformer.errors import InputError
 from transformer.files import user_path, write_atomically
 from transformer.parsing.scoring import score_trees
@@ -13,14 +13,13 @@ from transformer.parsing.symbols import build_tree, linearise
 from transformer.parsing.treebank import read_trees
 from transformer.parsing.trees import Tree, right_branching
 
-if TYPE_CHECKING:
-    from transformer.parsing.parser import Parser
-
 TREES = "files of bracketed trees, or folders of .mrg files"
 
 
-def build_parser() -> cli.Parser:
-    parser = cli.Parser(prog="python -m transformer.parsing", description="Parse as translation.")
+def build_parser() -> command.Parser:
+    parser = command.Parser(
+        prog="python -m transformer.parsing", description="Parse as translation."
+    )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     prepare = commands.add_parser("prepare", help="make files to train on", allow_abbrev=False)
@@ -67,7 +66,7 @@ def run_prepare(args: argparse.Namespace) -> None:
     print(f"Wrote {len(trees):,} lines to {args.out}.words and {args.out}.symbols.")
 
 
-def load_parser(args: argparse.Namespace) -> "Parser":
+def load_parser(args: argparse.Namespace) -> Any:
     from transformer.parsing.parser import Parser
 
     return Parser.load(args.model, args.device)
@@ -75,7 +74,7 @@ def load_parser(args: argparse.Namespace) -> "Parser":
 
 def run_parse(args: argparse.Namespace) -> None:
     parser = load_parser(args)
-    for lines in cli.input_chunks(args.file):
+    for lines in command.input_chunks(args.file):
         filled = [line for line in lines if line.split()]
         parses = iter(parser.parse(filled, args.beam, args.alpha, constrained=args.constrained))
         for line in lines:
@@ -113,4 +112,4 @@ def run_score(args: argparse.Namespace) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
-    return cli.execute(build_parser().parse_args(arguments))
+    return command.execute(build_parser().parse_args(arguments))

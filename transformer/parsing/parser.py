@@ -1,26 +1,21 @@
 """Sentences in, trees out: a model that was trained to translate words into symbols."""
 
 import logging
-import math
 from collections.abc import Iterable
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
+from torch import Tensor
 
-from transformer.data.batch import pad
-from transformer.data.batching import split_to_fit
-from transformer.data.tokens import END
 from transformer.decoding.beam import beam_search
-from transformer.decoding.cache import CachedStepper
-from transformer.decoding.search import Stepper, length_limits
+from transformer.decoding.fast import stepper_for
+from transformer.decoding.search import Hypothesis
 from transformer.errors import InputError
-from transformer.lanes import side_by_side
 from transformer.parsing.constraint import Constrained, Draft, SymbolTable
 from transformer.parsing.symbols import build_tree, linearise
 from transformer.parsing.trees import TOP, Tree
-from transformer.translator import Translator, check_search
+from transformer.translator import Translator, check_search, longest_sentence, search_in_batches
 
 log = logging.getLogger(__name__)
 
@@ -51,9 +46,8 @@ class Parser:
 
     def __init__(self, translator: Translator) -> None:
         self.translator, self._table = translator, SymbolTable(translator.vocabulary)
-        config = translator.model.config
-        self._room = config.max_positions - 1 if config.learned_positions else math.inf
-        self._longest = int(min(translator.max_length, self._room - 2))  # the root takes two
+        room = longest_sentence(translator.model.config) - 2  # the root takes two symbols
+        self._longest = int(min(translator.max_length, room))
 
     @classmethod
     def load(cls, folder: str | Path, device: str = "auto") -> "Parser":
@@ -77,16 +71,17 @@ class Parser:
         check_search(beam, alpha)
         rows = [self._parts(sentence) for sentence in sentences]
         parts = list(chain.from_iterable(rows))
-        lengths = np.array([len(part.ids) + 1 for part in parts], dtype=int)
-        order = lengths.argsort(kind="stable")
 
-        def search(piece: slice) -> list[Parse]:
-            return self._search([parts[i] for i in order[piece]], beam, alpha, constrained)
+        def search(chosen: list[int], source: Tensor, limits: list[int]) -> list[list[Hypothesis]]:
+            stepper = stepper_for(self.translator.model)
+            if constrained:
+                drafts = map(Draft, (len(parts[i].words) for i in chosen), limits)
+                stepper = Constrained(stepper, self._table, list(drafts))
+            return beam_search(stepper, source, limits, beam, alpha)
 
-        pieces = list(split_to_fit(lengths[order], self.translator.batch_tokens // beam))
-        device = self.translator.model.embedding.weight.device
-        found = list(chain.from_iterable(side_by_side(search, pieces, device)))
-        in_order = (found[place] for place in order.argsort())
+        found = search_in_batches(self.translator, [p.ids for p in parts], beam, search, EXTRA)
+        lines = (self.translator.vocabulary.decode(best.tokens).split() for [best] in found)
+        in_order = (Parse(build_tree(p.words, s), s) for p, s in zip(parts, lines, strict=True))
         return [join(list(islice(in_order, len(row)))) for row in rows]
 
     def _parts(self, sentence: str) -> list[Part]:
@@ -106,19 +101,6 @@ class Parser:
                 f"{self._longest}. It is parsed in parts."
             )
         return parts
-
-    def _search(self, parts: list[Part], beam: int, alpha: float, constrained: bool) -> list[Parse]:
-        model, vocabulary = self.translator.model.eval(), self.translator.vocabulary
-        source = pad([[*part.ids, END] for part in parts]).to(model.embedding.weight.device)
-        limits = [int(min(limit, self._room)) for limit in length_limits(source, EXTRA)]
-        stepper: Stepper = CachedStepper(model)
-        if constrained:
-            drafts = [Draft(len(p.words), limit) for p, limit in zip(parts, limits, strict=True)]
-            stepper = Constrained(stepper, self._table, drafts)
-        if not all(found := beam_search(stepper, source, limits, beam, alpha)):
-            raise InputError("The model's scores are NaN: its weights are damaged or diverged.")
-        lines = [vocabulary.decode(best.tokens).split() for [best] in found]
-        return [Parse(build_tree(p.words, s), s) for p, s in zip(parts, lines, strict=True)]
 
 
 def join(parses: list[Parse]) -> Parse:

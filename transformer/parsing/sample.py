@@ -3,7 +3,7 @@
 import zipfile
 from pathlib import Path
 
-from transformer.data.download import fetch
+from transformer.data.corpora.download import fetch
 from transformer.errors import InputError
 from transformer.files import user_path
 

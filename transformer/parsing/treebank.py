@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from transformer.data.text import iter_lines
+from transformer.data.reading.text import iter_lines
 from transformer.errors import InputError
 from transformer.files import user_path
 from transformer.parsing.trees import TOP, Tree, Word

@@ -11,7 +11,7 @@ from transformer.errors import InputError
 from transformer.files import write_atomically
 from transformer.plots.figures import STYLE
 from transformer.plots.palette import RED
-from transformer.training.metrics import METRICS, read_metrics
+from transformer.runs.metrics import METRICS, read_metrics
 
 PANELS = {
     "loss": "training loss",

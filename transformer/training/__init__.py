@@ -1,1 +1,1 @@
-"""Section 5 of the paper: recipes, the loss, the schedule, the update, the loop."""
+"""Section 5 of the paper: the loss, the schedule and the update, on one rank or several."""

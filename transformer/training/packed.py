@@ -39,8 +39,8 @@ def embed_packed(model: Transformer, tokens: Tensor, numbers: Tensor) -> Tensor:
     return model.dropout(x + encodings[restarting_positions(numbers) * (tokens != PAD)])
 
 
-def packed_layer(
-    layer: DecoderLayer, x: Tensor, memory: Tensor, mask: Tensor, memory_mask: Tensor
+def layer_with_mask(
+    layer: DecoderLayer, x: Tensor, mask: Tensor, memory: Tensor, memory_mask: Tensor
 ) -> Tensor:
     """`DecoderLayer.forward`, with `mask` in place of the plain causal mask."""
     x = layer.self_residual(x, lambda x: layer.self_attention(x, x, mask))
@@ -61,7 +61,7 @@ class PackedLoss(TranslationLoss):
         mask = block_mask(target, target) & causal_mask(x.size(1), x.device)
         memory_mask = block_mask(target, source)
         for layer in cast(list[DecoderLayer], model.decoder.layers):
-            x = packed_layer(layer, x, memory, mask, memory_mask)
+            x = layer_with_mask(layer, x, mask, memory, memory_mask)
         x = model.decoder.norm(x).flatten(0, 1).index_select(0, batch.real)  # (tokens, d_model)
         output, smoothing = model.embedding, self.smoothing if self.training else 0.0
         return self.kernel(x, output.weight, output.bias, batch.labels, smoothing)

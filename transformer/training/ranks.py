@@ -30,8 +30,8 @@ class Ranks:
     # so that it neither waits for a GPU nor times out while rank 0 prepares a corpus.
     control: Any = None
 
-    def first(self, work: Callable[[], Result]) -> Result:
-        """Rank 0 does the work while the others wait. All get its result, or its complaint."""
+    def on_rank_zero(self, work: Callable[[], Result]) -> Result:
+        """Rank 0 does the work while the others wait. All get its result, or its error."""
         if self.size == 1:
             return work()
         outcome: list[Any] = [None]

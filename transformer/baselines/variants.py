@@ -1,0 +1,30 @@
+"""Building the model that a recipe names: the paper's, a baseline, or an ablation."""
+
+from typing import Any
+
+from transformer.baselines.ablations import ablate
+from transformer.baselines.convs2s import ConvS2S
+from transformer.baselines.lstm import AttentiveLSTM
+from transformer.model.config import ModelConfig
+from transformer.model.transformer import Transformer
+from transformer.recipes.variant import PAPER, Variant
+
+
+def new_model(config: ModelConfig, variant: Variant = PAPER) -> Any:
+    """An untrained model. Every kind follows the protocol `Model`."""
+    if variant == PAPER:
+        return Transformer(config)
+    match variant.architecture:
+        case "lstm":
+            model: Any = AttentiveLSTM(config)
+        case "convs2s":
+            model = ConvS2S(config, variant.kernel_size)
+        case _:
+            model = ablate(Transformer(config), variant.ablation)
+    model.variant = variant
+    return model
+
+
+def variant_of(model: object) -> Variant:
+    """What `new_model` would need, besides the config, to make this model again."""
+    return getattr(model, "variant", PAPER)

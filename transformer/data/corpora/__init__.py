@@ -1,0 +1,1 @@
+"""The corpora that a recipe can name, and their downloads."""

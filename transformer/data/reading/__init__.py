@@ -1,0 +1,1 @@
+"""Text files and tables, however they were saved."""

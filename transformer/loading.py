@@ -1,0 +1,52 @@
+"""From a name or a folder to a model: ours, a bundled one, or another library's."""
+
+import re
+from pathlib import Path
+
+from transformer.data.vocabulary import Vocabulary
+from transformer.errors import InputError
+from transformer.files import user_path
+from transformer.folder import foreign_kind, load_model, read_json
+from transformer.hub.download import download_marian
+from transformer.hub.marian import TOKENIZER, load_marian
+from transformer.model.transformer import Transformer
+
+HUB_NAME = re.compile(r"hf:/*(.*)")
+BUNDLED = Path(__file__).parent / "pretrained"  # the model for captions
+GENERAL = BUNDLED / "general"
+
+
+def hub_name(name: str | Path) -> str | None:
+    """OWNER/NAME from hf:OWNER/NAME. Only that asks the hub, so a mistyped path never does."""
+    found = HUB_NAME.fullmatch(str(name))
+    return found[1] if found and not user_path(name).is_dir() else None
+
+
+def locate(name: str | Path) -> Path:
+    """The folder of a model. A folder that exists wins over any other meaning of its name."""
+    if (repository := hub_name(name)) is not None:
+        return download_marian(repository)
+    return GENERAL if str(name) == GENERAL.name and not Path(name).is_dir() else user_path(name)
+
+
+def is_published(name: str | Path) -> bool:
+    """Whether a name is that of a bundled model or of one on the hub, and not the user's own."""
+    return hub_name(name) is not None or locate(name) in (BUNDLED, GENERAL)
+
+
+def source_language(folder: Path) -> str:
+    """The language that a Marian model's tokeniser names. Our folders name none."""
+    path = folder / TOKENIZER
+    return str((read_json(path, dict) if path.is_file() else {}).get("source_lang") or "en")
+
+
+def open_model(folder: Path) -> tuple[Transformer, Vocabulary, int]:
+    """What `load_model` returns, from a folder of ours or of Marian's."""
+    if not folder.is_dir():
+        raise InputError(
+            f"There is no folder {folder}. Name one that `transformer train` wrote,\n"
+            "or a Marian model: its folder, or hf:OWNER/NAME on the Hugging Face hub."
+        )
+    if (kind := foreign_kind(folder)) not in (None, "marian"):
+        raise InputError(f"{folder} holds a {kind} model. Only ours and Marian's can be loaded.")
+    return load_marian(folder) if kind else load_model(folder)

@@ -1,0 +1,1 @@
+"""Three regularisers that are newer than the paper. They lost the appendix's trials."""

@@ -1,0 +1,1 @@
+"""A run from start to finish: the loop, checkpoints, validation and its folder."""

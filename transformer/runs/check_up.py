@@ -1,0 +1,61 @@
+"""The report that tells a user, a few minutes into a long run, whether it is healthy."""
+
+import math
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from transformer.data.prepared import Prepared, encode_pairs
+from transformer.data.sequences import Sequences
+from transformer.data.tokens import END
+from transformer.recipes.schema import Recipe
+from transformer.runs.forecast import duration, flops_per_token, peak_flops
+from transformer.training.parallel import ParallelTrainer
+
+SAMPLE = 100_000  # sentences that give the tokens' frequencies
+
+
+def unigram_perplexity(train: Sequences, valid: Sequences, vocab_size: int) -> float:
+    """That of a model which knows only how common each token is. A collapsed run stays near it."""
+    sample = range(0, len(train), max(len(train) // SAMPLE, 1))
+    ids = [token for index in sample for token in (*train[index], END)]
+    counts = np.bincount(ids, minlength=vocab_size) + 1
+    labels = np.concatenate([valid.ids, [END] * len(valid)])
+    return math.exp(-np.log(counts[labels] / counts.sum()).mean())
+
+
+@dataclass
+class CheckUp:
+    """Puts a run's first figures beside what they can be compared with."""
+
+    recipe: Recipe
+    trainer: ParallelTrainer
+    data: Prepared
+
+    def __call__(self, step: int, figures: dict[str, float]) -> str:
+        speed, recipe = figures["tokens_per_second"], self.recipe
+        flops = speed * flops_per_token(recipe) / self.trainer.ranks.size
+        peak = peak_flops(self.trainer.device, self.trainer.precision)
+        left = (recipe.training.steps - step) * recipe.training.batch_tokens / max(speed, 1)
+        end = datetime.now() + timedelta(seconds=min(left, 1e11))  # a date ends with the year 9999
+        norm = figures.get("gradient_norm", math.inf)  # absent if every gradient overflowed
+        lines = [
+            f"Loss {figures['loss']:.2f}, gradient norm {norm:.2f}.",
+            f"{speed:,.0f} tokens a second: {flops / peak:.0%} of the {peak / 1e12:.3g} TFLOP/s "
+            f"that {self.trainer.device} reaches on one large matrix product.",
+            f"About {duration(left)} to go, until {end:%Y-%m-%d %H:%M}, validation aside.",
+            *self.landmarks(step),
+        ]
+        return "\n".join(f"  {line}" for line in lines)
+
+    def landmarks(self, step: int) -> list[str]:
+        data, size = self.data, len(self.data.vocabulary)
+        _, valid = encode_pairs(
+            data.held_out["valid"], data.vocabulary, self.recipe.data.max_length
+        )
+        return [
+            f"Guessing gives a perplexity of {size:,}, and the tokens' frequencies alone give "
+            f"{unigram_perplexity(data.targets, valid, size):,.0f}. A run that stays near that "
+            "after its warm-up has collapsed."
+        ]

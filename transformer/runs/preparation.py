@@ -1,0 +1,126 @@
+"""Preparing a recipe's corpus once, in a folder that later invocations and runs reuse."""
+
+import hashlib
+import json
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from transformer.data.corpora import corpus as corpora
+from transformer.data.prepared import SUMMARY, prepare
+from transformer.data.reading.table import Table, check_rereadable, open_table
+from transformer.data.reading.text import (
+    Pair,
+    clean_pairs,
+    iter_lines,
+    readable,
+    scored_pairs,
+    unless_utf8,
+)
+from transformer.data.vocabulary import Vocabulary
+from transformer.errors import InputError
+from transformer.files import PARTIAL, write_atomically
+from transformer.recipes.schema import DataSettings, Recipe
+from transformer.runs.run_folder import DATA, FITTED, RUN, is_empty, locked
+
+MADE_FROM = "made-from.json"
+
+
+def open_tables(data: DataSettings) -> dict[str, Table]:
+    """The splits that are given as one file. Named columns are read the same way round in all."""
+    tables, languages = {}, (data.source, data.target)
+    for split in ("train", "valid", "test"):
+        if len(files := getattr(data, split)) == 1:
+            tables[split] = open_table(files[0], data.columns, languages, data.encoding)
+            languages = tables[split].languages if all(tables[split].languages) else languages
+    return tables
+
+
+def check_files(data: DataSettings) -> None:
+    """Look at the start of every file, so that a wrong one is refused before any is read whole."""
+    open_tables(data)
+    for files in (data.train, data.valid, data.test):
+        for path in files if len(files) == 2 else ():
+            check_rereadable(path)
+            next(iter_lines(path, unless_utf8(path, data.encoding)))
+
+
+def read_set(
+    files: Sequence[str], table: Table | None, encoding: str, notes: list[str]
+) -> tuple[list[Pair], str]:
+    """A set to score on, and its name."""
+    name = readable(os.path.basename(files[-1]))
+    if table is None:
+        return scored_pairs(files[0], files[1], encoding), name
+    dropped = Counter[str]()
+    if not (pairs := list(clean_pairs(table.pairs(), dropped))):
+        raise InputError(f"No pair in {table.path} has text on both sides.")
+    notes.append(str(table))
+    notes += [f"Dropped {n:,} from {name}: {why}." for why, n in (dropped + table.dropped).items()]
+    return pairs, name
+
+
+def open_corpus(data: DataSettings) -> corpora.Corpus:
+    tables = open_tables(data)
+    if data.corpus == "toy":
+        corpus = corpora.toy(data.source, data.target, data.toy_pairs, data.toy_max_words)
+    elif data.corpus == "multi30k":
+        corpus = corpora.captions(data.source, data.target)
+    elif data.corpus == "wmt14":
+        corpus = corpora.wmt14(data.source, data.target)
+    elif "train" in tables:
+        corpus = corpora.own_table(tables["train"])
+    else:
+        corpus = corpora.own_files(data.train, data.encoding)
+    if data.valid:
+        corpus.valid, name = read_set(data.valid, tables.get("valid"), data.encoding, corpus.notes)
+        corpus.names = (name, corpus.names[1])
+    if data.test:
+        corpus.test, name = read_set(data.test, tables.get("test"), data.encoding, corpus.notes)
+        corpus.names = (corpus.names[0], name)
+    return corpus
+
+
+def ensure_prepared(recipe: Recipe, run: Path, vocabulary: Vocabulary | None = None) -> Path:
+    """The folder that holds this recipe's prepared corpus, filled now if need be."""
+    folder = Path(recipe.machine.data_folder or run / DATA)
+    made_from = {f"data.{key}": value for key, value in asdict(recipe.data).items()}
+    made_from |= {f"vocabulary.{key}": value for key, value in asdict(recipe.vocabulary).items()}
+    record = json.loads((run / RUN).read_bytes())
+    made_from |= record["sha256"]  # files count by their content
+    made_from["data.columns"] = list(recipe.data.columns)  # as JSON will give it back
+    made_from["training.init"] = hashlib.sha256(vocabulary.model).hexdigest() if vocabulary else ""
+    if (folder / SUMMARY).is_file() and (folder / MADE_FROM).is_file():
+        check_same(folder, made_from)
+        return folder
+    if not (folder / MADE_FROM).is_file() and not is_empty(folder, MADE_FROM + PARTIAL):
+        raise InputError(f"{folder} holds other files. Give machine.data_folder a new folder.")
+    with locked(folder):
+        write_atomically(folder / MADE_FROM, json.dumps(made_from, indent=2) + "\n")
+        prepare(
+            open_corpus(recipe.data),
+            folder,
+            size=recipe.vocabulary.size,
+            coverage=recipe.vocabulary.character_coverage,
+            sample_pairs=recipe.vocabulary.sample_pairs,
+            max_length=recipe.data.max_length,
+            vocabulary=vocabulary,
+            fit=recipe.data.corpus == "files" and record.get(FITTED, False),
+        )
+    return folder
+
+
+def check_same(folder: Path, wanted: dict[str, object]) -> None:
+    try:
+        found = {"training.init": ""} | json.loads((folder / MADE_FROM).read_bytes())
+        # A key that the folder does not know came with a later release.
+        other = [key for key in wanted if found.get(key, wanted[key]) != wanted[key]]
+    except (ValueError, TypeError):
+        raise InputError(f"{folder} is damaged. Delete it to have it made again.") from None
+    if other:
+        raise InputError(
+            f"{folder} was prepared with another {', '.join(other)}. "
+            "Give machine.data_folder a new folder."
+        )

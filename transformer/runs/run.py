@@ -1,0 +1,138 @@
+"""A whole run: prepare the data, train, average, save and score."""
+
+import hashlib
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from transformer.data.prepared import Prepared, open_prepared
+from transformer.errors import InputError
+from transformer.files import user_path
+from transformer.recipes.schema import Recipe
+from transformer.runs import assembly, epochs, fine_tuning, limits
+from transformer.runs.check_up import CheckUp
+from transformer.runs.checkpoints import Checkpoints
+from transformer.runs.evaluation import evaluate
+from transformer.runs.forecast import warn_of_cpu
+from transformer.runs.loop import Loop, Report, summarise
+from transformer.runs.metrics import Metrics
+from transformer.runs.preparation import check_files, ensure_prepared
+from transformer.runs.run_folder import CHECKPOINTS, RUN, hold_folder, save_recipe
+from transformer.runs.stopping import explained_failures
+from transformer.runs.validation import Validation, translator_for
+from transformer.scoring import check_tokenizer
+from transformer.training.objective import TranslationLoss
+from transformer.training.ranks import Ranks, join
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    recipe: Recipe,
+    out: str | Path,
+    *,
+    quiet: bool = False,
+    callbacks: Sequence[Callable[[Report], object]] = (),
+) -> dict[str, Any]:
+    """Start or resume the run in `out`. Returns what its scores.json holds.
+
+    Each callback is given a `Report` whenever the run has logged, validated or saved.
+    """
+    folder, machine = user_path(out), recipe.machine
+    check_tokenizer(None if recipe.evaluation.tokenize == "auto" else recipe.evaluation.tokenize)
+    check_files(recipe.data)
+    if start := fine_tuning.starting_model(recipe, folder):
+        recipe = fine_tuning.with_architecture_of(recipe, start)
+    limits.check_memory(recipe.model, recipe.variant)
+    if machine.threads:
+        torch.set_num_threads(machine.threads)
+    with join(machine.device) as ranks, ExitStack() as held:
+        metrics = held.enter_context(closing(Metrics(folder, machine.tensorboard)))
+        ranks.on_rank_zero(lambda: held.enter_context(hold_folder(folder, recipe)))
+        if not (folder / RUN).is_file():
+            raise InputError(f"Rank {ranks.rank} cannot see {folder}. All machines must share it.")
+        ranks.on_rank_zero(lambda: limits.check_room(recipe, folder))
+        if recipe.data.corpus == "wmt14" and ranks.device.type == "cpu" and ranks.rank == 0:
+            done = max(Checkpoints(folder / CHECKPOINTS).steps(), default=0)
+            if done < recipe.training.steps:
+                warn_of_cpu(recipe, done, ranks.size)
+        vocabulary = start.vocabulary if start else None
+        data = open_prepared(
+            ranks.on_rank_zero(lambda: ensure_prepared(recipe, folder, vocabulary))
+        )
+        held.enter_context(explained_failures(machine.micro_batch_tokens))
+        objective = assembly.build_objective(recipe, len(data.vocabulary), ranks.device)
+        if start:
+            objective.model.load_state_dict(start.model.state_dict())
+            ranks.on_rank_zero(lambda: fine_tuning.begin(recipe, start, data, folder))
+        loop = build_loop(recipe, objective, data, metrics, ranks)
+        loop.callbacks = callbacks
+        resume(loop, folder)
+        ranks.on_rank_zero(lambda: begin(recipe, loop, data, folder))
+        loop.run(quiet or ranks.rank > 0)
+        return ranks.on_rank_zero(lambda: finish(loop, objective, data, folder))
+
+
+def build_loop(
+    recipe: Recipe, objective: TranslationLoss, data: Prepared, metrics: Metrics, ranks: Ranks
+) -> Loop:
+    batcher = assembly.build_batcher(recipe, data, ranks)
+    recipe = epochs.shortened(recipe, batcher)
+    training, machine = recipe.training, recipe.machine
+    trainer = assembly.build_trainer(recipe, objective, ranks)
+    return Loop(
+        recipe,
+        trainer,
+        batcher,
+        Checkpoints(metrics.folder / CHECKPOINTS, machine.keep_checkpoints, training.average),
+        metrics,
+        Validation(recipe, objective, data),
+        CheckUp(recipe, trainer, data),
+        hashlib.sha256(data.vocabulary.model).hexdigest(),
+    )
+
+
+def resume(loop: Loop, folder: Path) -> None:
+    """Rank 0 picks the checkpoint, so that every rank loads the same one."""
+    steps = loop.recipe.training.steps
+    if (step := loop.trainer.ranks.on_rank_zero(loop.checkpoints.newest_intact)) is None:
+        return
+    if step > steps:
+        raise InputError(
+            f"{folder} is already at step {step:,}, past the {steps:,} asked for. "
+            "Raise --steps, or use another --out folder."
+        )
+    loop.restore(loop.checkpoints.load(step))
+
+
+def begin(asked: Recipe, loop: Loop, data: Prepared, folder: Path) -> None:
+    """Record the invocation's settings, and say what is about to happen."""
+    recipe, trainer, optimizer = loop.recipe, loop.trainer, loop.recipe.optimizer
+    save_recipe(folder, asked)
+    loop.metrics.open(loop.step)
+    size = sum(parameter.numel() for parameter in trainer.objective.parameters())
+    place = f"{trainer.device}, {str(trainer.precision).removeprefix('torch.')}"
+    place += f", {trainer.ranks.size} ranks" if trainer.ranks.size > 1 else ""
+    log.info(f"Training {size:,} parameters on {len(data.sources):,} pairs ({place}).")
+    epochs.report(asked, loop.batcher)
+    if loop.step:
+        log.info(f"Going on from step {loop.step:,}.")
+    elif recipe.training.init:
+        log.info(f"Before fine-tuning: {summarise(loop.validate())}")
+    if optimizer.schedule == "linear" and recipe.training.steps > (optimizer.decay_steps or 0):
+        log.warning(
+            f"The rate is almost 0 after step {optimizer.decay_steps:,}. For a longer run, "
+            "start anew with optimizer.decay_steps raised too."
+        )
+
+
+def finish(loop: Loop, objective: TranslationLoss, data: Prepared, folder: Path) -> dict[str, Any]:
+    objective.load_state_dict(loop.checkpoints.averaged(loop.step, objective.state_dict()))
+    translator = translator_for(loop.recipe, objective, data)
+    translator.save(folder)
+    log.info(f"Saved the model in {folder}. Scoring it.")
+    return evaluate(translator, data, loop.recipe, folder)
