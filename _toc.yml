@@ -52,6 +52,7 @@ parts:
     chapters:
       - file: book/command
       - file: book/own-data
+      - file: book/own-model
       - file: book/recipes
       - file: book/model-folder
       - file: book/interop
@@ -59,5 +60,6 @@ parts:
       - file: book/parsing
       - file: book/results
       - file: book/api
+      - file: book/troubleshooting
       - file: book/contributing
       - file: book/authoring

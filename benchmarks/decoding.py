@@ -24,8 +24,8 @@ from transformer import ModelConfig, Transformer
 from transformer.data.batch import pad
 from transformer.data.tokens import END, PAD
 from transformer.decoding.fast import fast_search
-from transformer.folder import load_weights
 from transformer.model.fast import use_fast_kernels
+from transformer.weights import load_weights
 from transformer.workers import parallel_map
 
 BEAM, ALPHA, LENGTH, SENTENCES = 4, 0.6, 25, 32

@@ -14,10 +14,13 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from transformer import ModelConfig, Transformer
+from transformer import ModelConfig, Transformer, load_recipe
 from transformer.cli import main
+from transformer.recipes.reading import parse_changes
 
 ROOT = Path(__file__).parent.parent
+
+POSIX_ONLY = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
 # About 7 updates an epoch, with dropout, several micro-batches an update, and averaging.
 TINY = [
@@ -30,6 +33,12 @@ TINY = [
     *("machine.save_every=4", "machine.log_every=2", "evaluation.beam=1", "evaluation.test=false"),
     "machine.bleu_sentences=10",
 ]
+
+
+def tiny(steps=12, **changes):
+    """That recipe, for Python. Write a key as section__key."""
+    changes = {key.replace("__", "."): value for key, value in changes.items()}
+    return load_recipe("toy", parse_changes(TINY[2:]) | {"training.steps": steps} | changes)
 
 
 def unavailable(reason):

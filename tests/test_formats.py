@@ -11,14 +11,15 @@ import shutil
 import pytest
 import torch
 
+from tests.own_models import rotary
 from tests.support import ROOT
-from transformer import Translator, folder
-from transformer.model.fast import FastDropout
+from transformer import Translator, folder, load_recipe, train
 from transformer.recipes import schema as recipe
 from transformer.runs import checkpoints
 from transformer.runs.metrics import read_metrics
 
 FORMATS = ROOT / "tests" / "formats"
+OWN = {"v3": rotary}  # the examples that need their class
 EACH = pytest.mark.parametrize("saved", sorted(FORMATS.glob("v*")), ids=lambda path: path.name)
 
 
@@ -34,7 +35,9 @@ def test_the_present_version_has_an_example():
 )
 def test_an_old_model_gives_the_logits_that_it_gave(saved):
     expected = json.loads((saved / "expected.json").read_bytes())
-    translator = Translator.load(saved / "run" if saved.parent == FORMATS else saved, "cpu")
+    translator = Translator.load(
+        saved / "run" if saved.parent == FORMATS else saved, "cpu", model=OWN.get(saved.name)
+    )
     assert translator.vocabulary.encode(expected["text"]) == expected["ids"]
     ids = torch.tensor([expected["ids"]])
     assert translator.model(ids, ids)[0, -1, :8].tolist() == pytest.approx(
@@ -42,25 +45,18 @@ def test_an_old_model_gives_the_logits_that_it_gave(saved):
     )
 
 
-def dropout_of_the_example(self, x):
-    """The masks with which v1's figure at step 8 was made. They are no part of the format."""
-    if not self.training:
-        return x
-    draws = torch.empty(-(-x.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
-    dropped = round(self.p * 2**16)
-    keep = draws.view(torch.int16)[: x.numel()].view(x.shape) >= dropped - 2**15
-    return x * keep * (2**16 / (2**16 - dropped))
-
-
 @EACH
-def test_an_old_run_resumes_from_its_recipe_data_and_checkpoint(
-    command, monkeypatch, tmp_path, saved
-):
-    monkeypatch.setattr(FastDropout, "forward", dropout_of_the_example)
-    expected = json.loads((saved / "expected.json").read_bytes())
+def test_an_old_run_resumes_from_its_recipe_data_and_checkpoint(tmp_path, caplog, saved):
+    expected = json.loads((saved / "expected.json").read_bytes())["at_step_8"]
     run = shutil.copytree(saved / "run", tmp_path / "run")
-    resumed = command.succeeds("train", run / "recipe.toml", "--out", run, "--steps", 8)
-    assert "Going on from step 4" in resumed.err
-    assert read_metrics(run)[-1]["valid_perplexity"] == pytest.approx(
-        expected["at_step_8"], rel=1e-3
+    settings = load_recipe(run / "recipe.toml", {"training.steps": 8})
+    with caplog.at_level("INFO"):
+        train(settings, run, quiet=True, model=OWN.get(saved.name))
+    assert "Going on from step 4" in caplog.text
+    # Dropout's masks are no part of the format. From step 4 to 8, v1's perplexity falls by a fifth.
+    tolerance = 0.02 if settings.model.dropout else 1e-3
+    assert read_metrics(run)[-1]["valid_perplexity"] == pytest.approx(expected, rel=tolerance)
+    assert (
+        checkpoints.Checkpoints(run / "checkpoints").load(8)["optimizers"][0]["state"][0]["step"]
+        == 8
     )

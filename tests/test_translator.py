@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from tests.support import python, small_model, snapshot
-from transformer import Translator
+from transformer import InputError, Translator
 from transformer.data.reading.text import iter_lines
 from transformer.scoring import score
 from transformer.translator import BUNDLED
@@ -155,3 +155,41 @@ def test_a_damaged_folder_is_explained(command, tiny_run, tmp_path, name, damage
     before = snapshot(tmp_path)
     assert cause in command.refuses("translate", "--model", path.parent)
     assert snapshot(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["translate", __file__, "--model"],
+        ["evaluate", "--test", __file__, __file__, "--model"],
+        ["export", "--format", "transformers", "--out", "x", "--model"],
+        ["train", "toy", "--out", "x", "--init"],
+        ["train", "toy", "--out"],
+        ["plot"],
+    ],
+    ids=lambda arguments: arguments[0] + arguments[-1],
+)
+def test_an_unset_shell_variable_is_refused(command, tmp_path, monkeypatch, arguments):
+    monkeypatch.chdir(tmp_path)
+    assert "shell variable" in command.refuses(*arguments, "")
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_empty_name_is_not_the_bundled_model():
+    with pytest.raises(InputError, match="is empty"):
+        Translator.load("")
+
+
+@pytest.mark.parametrize("beam", [1, 4])
+def test_nan_weights_are_reported_by_every_search(tiny_run, beam):
+    translator = Translator.load(tiny_run, "cpu")
+    translator.model.embedding.weight.data.fill_(torch.nan)
+    with pytest.raises(InputError, match="NaN"):
+        translator.translate([DOG], beam)
+
+
+def test_attention_refuses_a_text_that_is_too_long_before_it_translates(bundled, monkeypatch):
+    monkeypatch.setattr(bundled, "translate", None)
+    for pair in (("a dog " * 16_500, None), (DOG, "Hund " * 1025)):
+        with pytest.raises(InputError, match="the limit is 1,024"):
+            bundled.attention(*pair)

@@ -8,13 +8,17 @@ import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 from itertools import chain
-from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from transformer import __version__
 from transformer.command import Parser, execute, input_chunks
-from transformer.data.reading.text import scored_pairs
+from transformer.data.reading.text import scored_lines
 from transformer.errors import InputError
-from transformer.scoring import TOKENIZERS, score
+from transformer.files import user_path, write_atomically
+from transformer.scoring import TOKENIZERS, Score, paired_test, score
+
+if TYPE_CHECKING:
+    from transformer.translator import Translator
 
 log = logging.getLogger("transformer")
 
@@ -25,6 +29,27 @@ PROSE_OPTIONS = {
     "truecase": "respell sentences that are IN CAPITALS or In Title Case",
     "copy_letterless": "copy text that has no letter, such as numbers and times",
 }
+
+
+def add_model_flags(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--model", metavar="DIR", help=MODEL)
+    add("--step", type=int, metavar="N", help="use this checkpoint of the run that --model names")
+    add("--beam", type=int, default=4, help="beam width; 1 is greedy (default: 4)")
+    add("--alpha", type=float, default=0.6, help="length penalty (default: 0.6)")
+    add("--device", default="auto", help="auto, cpu, cuda, cuda:1 or mps (default: auto)")
+    for name, purpose in PROSE_OPTIONS.items():
+        add(f"--{name.replace('_', '-')}", action=argparse.BooleanOptionalAction,
+            help=f"{purpose} (default: only for bundled and hub models)")  # fmt: skip
+
+
+def add_score_flags(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--language", default="de", help="the language of the translations (default: de)")
+    add("--tokenize", choices=TOKENIZERS, help="default: 13a, or what the text needs")
+    add("--paper", action="store_true", help="compute BLEU as the paper did")
+    add("--json", action="store_true", help="print one JSON object")
+    add("--encoding", metavar="NAME", help=ENCODING)
 
 
 def build_parser() -> Parser:
@@ -53,26 +78,25 @@ def build_parser() -> Parser:
     translate.set_defaults(run=run_translate)
     add = translate.add_argument
     add("file", nargs="?", metavar="FILE", help="default: standard input")
-    add("--model", metavar="DIR", help=MODEL)
-    add("--beam", type=int, default=4, help="beam width; 1 is greedy (default: 4)")
-    add("--alpha", type=float, default=0.6, help="length penalty (default: 0.6)")
     add("--n-best", type=int, metavar="N", help="print N rows a line: number, score and text")
-    add("--device", default="auto", help="auto, cpu, cuda, cuda:1 or mps (default: auto)")
     add("--encoding", metavar="NAME", help=ENCODING)
-    for name, purpose in PROSE_OPTIONS.items():
-        add(f"--{name.replace('_', '-')}", action=argparse.BooleanOptionalAction,
-            help=f"{purpose} (default: only for bundled and hub models)")  # fmt: skip
+    add_model_flags(translate)
 
     scoring = commands.add_parser("score", help="compute BLEU and chrF", allow_abbrev=False)
     scoring.set_defaults(run=run_score)
     add = scoring.add_argument
     add("hypotheses", metavar="HYPOTHESES", help="the translations, as plain text")
-    add("references", metavar="REFERENCES", help="one reference for each")
-    add("--language", default="de", help="the language of both files (default: de)")
-    add("--tokenize", choices=TOKENIZERS, help="default: 13a, or what the text needs")
-    add("--paper", action="store_true", help="compute BLEU as the paper did")
-    add("--json", action="store_true", help="print one JSON object")
-    add("--encoding", metavar="NAME", help=ENCODING)
+    add("references", nargs="+", metavar="REFERENCE", help="files with a reference for each line")
+    add("--baseline", metavar="OTHER", help="another system's translations, for a paired test")
+    add_score_flags(scoring)
+
+    evaluate = commands.add_parser("evaluate", help="translate and score", allow_abbrev=False)
+    evaluate.set_defaults(run=run_evaluate)
+    add = evaluate.add_argument
+    add("--test", nargs=2, required=True, metavar=("SRC", "TGT"), help="sources and references")
+    add("--out", metavar="FILE", help="also write the translations to this new file")
+    add_model_flags(evaluate)
+    add_score_flags(evaluate)
 
     printing = commands.add_parser("recipe", help="print a recipe to edit", allow_abbrev=False)
     printing.set_defaults(run=run_recipe)
@@ -87,8 +111,8 @@ def build_parser() -> Parser:
 
     plot = commands.add_parser("plot", help="draw a run's curves", allow_abbrev=False)
     plot.set_defaults(run=run_plot)
-    plot.add_argument("folder", type=Path, metavar="DIR", help="a run, finished or not")
-    plot.add_argument("--out", type=Path, metavar="FILE", help="default: DIR/curves.png")
+    plot.add_argument("folder", metavar="DIR", help="a run, finished or not")
+    plot.add_argument("--out", metavar="FILE", help="default: DIR/curves.png")
     return parser
 
 
@@ -121,20 +145,31 @@ def run_recipe(args: argparse.Namespace) -> None:
     print(catalogue() if args.name is None else template(args.name))
 
 
-def run_translate(args: argparse.Namespace) -> None:
-    chunks = input_chunks(args.file, args.encoding)
-    if args.file not in (None, "-"):  # a file that cannot be read is refused before torch loads
-        chunks = chain([next(chunks)], chunks)
+def open_translator(args: argparse.Namespace, n: int = 1) -> "Translator":
     from transformer.translator import Translator, check_search
 
-    n = 1 if args.n_best is None else args.n_best
     check_search(args.beam, args.alpha, n)
-    translator = Translator.load(args.model, args.device)
+    if args.step is None:
+        translator = Translator.load(args.model, args.device)
+    elif args.model is None:
+        raise InputError("--step chooses a checkpoint of a run. Name the run with --model.")
+    else:
+        from transformer.runs.opening import load_checkpoint
+
+        translator = load_checkpoint(args.model, args.step, args.device)
     for name in PROSE_OPTIONS:
         if getattr(args, name) is not None:
             setattr(translator, name, getattr(args, name))
     if args.model is None:
         log.info("This model knows only image captions. For other text, add --model general.")
+    return translator
+
+
+def run_translate(args: argparse.Namespace) -> None:
+    chunks = input_chunks(args.file, args.encoding)
+    if args.file not in (None, "-"):  # a file that cannot be read is refused before torch loads
+        chunks = chain([next(chunks)], chunks)
+    translator = open_translator(args, n := 1 if args.n_best is None else args.n_best)
     done = 0
     for lines in chunks:
         for number, best in enumerate(translator.n_best(lines, n, args.beam, args.alpha), done + 1):
@@ -144,14 +179,37 @@ def run_translate(args: argparse.Namespace) -> None:
         done += len(lines)
 
 
+def score_options(args: argparse.Namespace) -> dict[str, Any]:
+    return {"language": args.language, "tokenize": args.tokenize, "paper": args.paper}
+
+
+def rounded(result: Score) -> dict[str, Any]:
+    return result._replace(bleu=round(result.bleu, 2), chrf=round(result.chrf, 2))._asdict()
+
+
 def run_score(args: argparse.Namespace) -> None:
-    pairs = scored_pairs(args.hypotheses, args.references, args.encoding)
-    hypotheses, references = zip(*pairs, strict=True)
-    result = score(
-        hypotheses, references, language=args.language, tokenize=args.tokenize, paper=args.paper
-    )
-    rounded = result._replace(bleu=round(result.bleu, 2), chrf=round(result.chrf, 2))
-    print(json.dumps(rounded._asdict()) if args.json else result)
+    if args.baseline is None:
+        lines = scored_lines([args.hypotheses, *args.references], args.encoding)
+        result = score(*lines, **score_options(args))
+        print(json.dumps(rounded(result)) if args.json else result)
+        return
+    lines = scored_lines([args.hypotheses, args.baseline, *args.references], args.encoding)
+    test = paired_test(*lines, **score_options(args))
+    figures = rounded(test.system) | {"baseline": rounded(test.baseline)}
+    figures |= {"p_value": test.p_value, "chrf_p_value": test.chrf_p_value}
+    print(json.dumps(figures) if args.json else test)
+
+
+def run_evaluate(args: argparse.Namespace) -> None:
+    sources, references = scored_lines(args.test, args.encoding)
+    score(["a"], ["a"], **score_options(args))  # a wrong option is refused before the long part
+    if args.out and user_path(args.out).exists():
+        raise InputError(f"{args.out} exists, and is left as it is. Give --out a new name.")
+    outputs = open_translator(args).translate(sources, args.beam, args.alpha)
+    result = score(outputs, references, **score_options(args))
+    print(json.dumps(rounded(result)) if args.json else result)
+    if args.out:
+        write_atomically(user_path(args.out), "\n".join(outputs) + "\n")
 
 
 def run_export(args: argparse.Namespace) -> None:
@@ -161,11 +219,12 @@ def run_export(args: argparse.Namespace) -> None:
 
 
 def run_plot(args: argparse.Namespace) -> None:
-    if not (find_spec("matplotlib") and find_spec("altair")):
-        raise InputError('Plotting needs matplotlib and altair. Run: pip install ".[plots]"')
+    if not find_spec("matplotlib"):
+        raise InputError("Plotting needs matplotlib. Run: pip install matplotlib")
     from transformer.plots.curves import save_curves
 
-    save_curves(args.folder, path := args.out or args.folder / "curves.png")
+    folder = user_path(args.folder)
+    save_curves(folder, path := user_path(args.out or folder / "curves.png"))
     print(path)
 
 

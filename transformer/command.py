@@ -30,6 +30,14 @@ def input_chunks(file: str | None, encoding: str | None = None) -> Iterator[list
         yield from in_chunks(with_pauses(decode_lines(stream, "The input", encoding)))
 
 
+def check_names(args: argparse.Namespace) -> None:
+    """An empty name is an unset shell variable, and must not pass for the default."""
+    for flag in ("model", "init", "out", "baseline", "train", "valid", "test", "parses"):
+        value = getattr(args, flag, None)
+        if "" in (value if isinstance(value, list) else [value]):
+            raise InputError(f"--{flag} is empty. Is a shell variable unset?")
+
+
 def execute(args: argparse.Namespace) -> int:
     """Call `args.run`, and turn a user's mistake into a short message and an exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # UTF-8 out, whatever the locale
@@ -40,6 +48,7 @@ def execute(args: argparse.Namespace) -> int:
     log.setLevel(logging.INFO)
     log.addHandler(handler)
     try:
+        check_names(args)
         args.run(args)
         sys.stdout.flush()  # here, where a closed pipe is caught
     except BrokenPipeError:  # the reader, such as `head`, has seen enough

@@ -1,15 +1,18 @@
 """Careful file handling: atomic writes, free space, hashes and format versions."""
 
 import hashlib
+import json
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 from transformer.errors import InputError
 
 PARTIAL = ".partial"
+INCOMING = ".incoming"  # a whole set of files, on its way into the folder above
 
 
 @contextmanager
@@ -32,6 +35,31 @@ def write_atomically(path: Path, content: bytes | memoryview | str) -> None:
             file.flush()
             os.fsync(file.fileno())  # or a power cut could keep the name and lose the bytes
         os.replace(partial, path)
+
+
+def write_together(folder: Path, files: dict[str, bytes]) -> None:
+    """Even after a kill, `newest` finds all of the new files, or still all of the old."""
+    incoming, stage = folder / INCOMING, folder / (INCOMING + PARTIAL)
+
+    def move_in(names: list[str]) -> None:
+        for name in names:
+            os.replace(incoming / name, folder / name)
+        incoming.rmdir()
+
+    with explained("write", folder), ExitStack() as afterwards:
+        if incoming.is_dir():  # from a save that was killed
+            move_in(os.listdir(incoming))
+        shutil.rmtree(stage, ignore_errors=True)
+        afterwards.callback(shutil.rmtree, stage, ignore_errors=True)
+        for name, content in files.items():
+            write_atomically(stage / name, content)
+        os.replace(stage, incoming)  # from this moment the new files count
+        move_in(list(files))
+
+
+def newest(folder: Path, name: str) -> Path:
+    """Where a file that `write_together` wrote is now."""
+    return incoming if (incoming := folder / INCOMING / name).is_file() else folder / name
 
 
 def check_disk(folder: Path, needed: int, purpose: str) -> None:
@@ -58,4 +86,21 @@ def check_version(path: Path, found: object, known: int) -> None:
 
 def user_path(name: str | Path) -> Path:
     """A path with ~ expanded. Unlike Path.expanduser, an unknown ~name is left as it is."""
+    if name == "":  # Path would take it for the working folder
+        raise InputError("The name of a file or folder is empty. Is a shell variable unset?")
     return Path(os.path.expanduser(name))
+
+
+def damaged(path: Path, cause: object) -> InputError:
+    return InputError(f"{path} is damaged: {cause}.\nRestore it from a copy, or train again.")
+
+
+def read_json(path: Path, kind: Any) -> Any:
+    """A file's JSON, which must have this type, such as `list[str]`."""
+    from pydantic import TypeAdapter, ValidationError  # slow to import, and --help never needs it
+
+    try:
+        return TypeAdapter(kind).validate_python(json.loads(path.read_bytes()), strict=True)
+    except (OSError, ValueError) as error:
+        cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
+        raise damaged(path, cause) from None

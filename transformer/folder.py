@@ -1,54 +1,38 @@
 """The model folder: config.json, model.safetensors and sentencepiece.model. Nothing is pickled."""
 
 import json
+import logging
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import safetensors.torch
 import torch
-from pydantic import TypeAdapter, ValidationError
-from torch import Tensor
 
-from transformer.baselines.variants import new_model, variant_of
+from transformer.baselines.variants import variant_of
 from transformer.data.marian_vocabulary import MarianVocabulary
-from transformer.data.vocabulary import Vocabulary
+from transformer.data.vocabulary import Vocabulary, load_vocabulary
 from transformer.errors import InputError
-from transformer.files import check_version, write_atomically
+from transformer.files import (
+    check_version,
+    damaged,
+    newest,
+    read_json,
+    write_together,
+)
 from transformer.model.config import ModelConfig
 from transformer.model.transformer import Transformer
+from transformer.own_model import OwnModel, Parts, own_parts
+from transformer.parts import has_own_hooks
 from transformer.recipes.variant import PAPER, Variant
+from transformer.weights import CONFIG, converted, first_not_finite, load_weights, restore_model
 
-FORMAT_VERSION = 2
-CONFIG, WEIGHTS, VOCABULARY = "config.json", "model.safetensors", "sentencepiece.model"
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 3
+FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
+WEIGHTS, VOCABULARY = "model.safetensors", "sentencepiece.model"
 TARGET_VOCABULARY, TOKENS = "target-sentencepiece.model", "tokens.json"  # if it came from Marian
-
-
-def save_weights(path: Path, weights: dict[str, Tensor], dtype: torch.dtype | None = None) -> None:
-    tensors = {name: w.detach().to("cpu", dtype).contiguous() for name, w in weights.items()}
-    write_atomically(path, safetensors.torch.save(tensors))
-
-
-def load_weights(path: Path) -> dict[str, Tensor]:
-    try:
-        # Read, not mapped: a file that is replaced later must not change a loaded model.
-        return safetensors.torch.load(path.read_bytes())
-    except (OSError, safetensors.SafetensorError) as error:
-        raise damaged(path, error) from None
-
-
-def damaged(path: Path, cause: object) -> InputError:
-    return InputError(f"{path} is damaged: {cause}.\nRestore it from a copy, or train again.")
-
-
-def read_json(path: Path, kind: Any) -> Any:
-    """A file's JSON, which must have this type, such as `list[str]`."""
-    try:
-        return TypeAdapter(kind).validate_python(json.loads(path.read_bytes()), strict=True)
-    except (OSError, ValueError) as error:
-        cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
-        raise damaged(path, cause) from None
 
 
 def foreign_kind(folder: Path) -> str | None:
@@ -68,28 +52,40 @@ def save_model(
 ) -> None:
     if kind := foreign_kind(folder):
         raise InputError(f"{folder} holds a {kind} model, which would be lost. Name another.")
+    if dtype not in (None, *FLOATS):
+        raise InputError(f"dtype must be one of {', '.join(map(str, FLOATS))}, not {dtype}.")
+    if name := first_not_finite(model, weights := converted(model.state_dict(), dtype)):
+        raise InputError(
+            f"Nothing was saved: {name} holds NaN or infinity as {weights[name].dtype}."
+        )
+    if len(vocabulary) != model.config.vocab_size:
+        sizes = f"{len(vocabulary):,} tokens, and the model {model.config.vocab_size:,}"
+        raise InputError(f"Nothing was saved: the vocabulary has {sizes}.")
+    if any(map(has_own_hooks, model.modules())):
+        log.warning(f"The model has hooks, which are not saved in {folder}.")
+    files = {WEIGHTS: safetensors.torch.save(weights), VOCABULARY: vocabulary.model}
     config = {"format_version": 1, "model": asdict(model.config)}  # the oldest that can hold it
     if (variant := variant_of(model)) != PAPER:
         config |= {"format_version": 2, "variant": asdict(variant)}
     if isinstance(vocabulary, MarianVocabulary):
         config |= {"format_version": 2, "vocabulary": "marian"}
-        write_atomically(folder / TARGET_VOCABULARY, vocabulary.target.model)
-        write_atomically(folder / TOKENS, json.dumps(vocabulary.tokens, ensure_ascii=False))
-    save_weights(folder / WEIGHTS, model.state_dict(), dtype)
-    write_atomically(folder / VOCABULARY, vocabulary.model)
+        files[TARGET_VOCABULARY] = vocabulary.target.model
+        files[TOKENS] = json.dumps(vocabulary.tokens, ensure_ascii=False).encode()
+    if parts := own_parts(model):
+        config |= {"format_version": 3, "parts": parts}
     # Last, since it is what marks a folder as a model.
-    write_atomically(
-        folder / CONFIG, json.dumps(config | {"max_length": max_length}, indent=2) + "\n"
-    )
+    files[CONFIG] = json.dumps(config | {"max_length": max_length}, indent=2).encode() + b"\n"
+    write_together(folder, files)
 
 
-def read_config(path: Path) -> tuple[ModelConfig, int, Variant]:
+def read_config(path: Path) -> tuple[ModelConfig, int, Variant, Parts]:
     saved = read_json(path, dict)
     try:
         check_version(path, saved["format_version"], FORMAT_VERSION)
         if type(max_length := saved["max_length"]) is not int or max_length < 1:
             raise ValueError(f"max_length is {max_length!r}")
-        return ModelConfig(**saved["model"]), max_length, Variant(**saved.get("variant", {}))
+        parts = {name: str(part) for name, part in dict(saved.get("parts", {})).items()}
+        return ModelConfig(**saved["model"]), max_length, Variant(**saved.get("variant", {})), parts
     except InputError:
         raise
     except KeyError as error:
@@ -98,61 +94,29 @@ def read_config(path: Path) -> tuple[ModelConfig, int, Variant]:
         raise damaged(path, error) from None
 
 
-def load_vocabulary(path: Path) -> Vocabulary:
-    with suppress(OSError, RuntimeError, ValueError):
-        if model := path.read_bytes():
-            return Vocabulary(model)
-    raise damaged(path, "it is not a SentencePiece model")
-
-
 def folder_vocabulary(folder: Path) -> Vocabulary:
     """Our one vocabulary for both languages or, if config.json says so, Marian's kind."""
-    vocabulary = load_vocabulary(folder / VOCABULARY)
-    if read_json(folder / CONFIG, dict).get("vocabulary") != "marian":
+    vocabulary = load_vocabulary(newest(folder, VOCABULARY))
+    if read_json(newest(folder, CONFIG), dict).get("vocabulary") != "marian":
         return vocabulary
-    target = load_vocabulary(folder / TARGET_VOCABULARY)
-    return MarianVocabulary(vocabulary.model, read_json(folder / TOKENS, list[str]), target.model)
+    target = load_vocabulary(newest(folder, TARGET_VOCABULARY))
+    tokens = read_json(newest(folder, TOKENS), list[str])
+    return MarianVocabulary(vocabulary.model, tokens, target.model)
 
 
-def build_model(
-    config: ModelConfig, weights: dict[str, Tensor], path: Path, variant: Variant = PAPER
-) -> Transformer:
-    """A model that holds these weights, which must be the very ones that `config` calls for."""
-    # A layer has several tensors, so these caps change no model that could match.
-    layers, decoder_layers = (
-        n and min(n, len(weights)) for n in (config.layers, config.decoder_layers)
-    )
-    try:
-        with torch.device("meta"):  # shapes alone: no memory is spent on a config that lies
-            capped = replace(config, layers=layers or 1, decoder_layers=decoder_layers)
-            model = new_model(capped, variant)
-    except (RuntimeError, TypeError):
-        raise damaged(path.with_name(CONFIG), "its sizes are impossibly large") from None
-    wanted = {name: tuple(tensor.shape) for name, tensor in model.state_dict().items()}
-    found = {name: tuple(tensor.shape) for name, tensor in weights.items()}
-    for name in wanted | found:
-        if wanted.get(name) != found.get(name):
-            sizes = (
-                f"{found.get(name, 'absent')}, where {CONFIG} has it {wanted.get(name, 'absent')}"
-            )
-            raise damaged(path, f"{name} is {sizes}")
-        if not weights[name].isfinite().all():
-            raise damaged(path, f"{name} holds NaN or infinity")
-    model.load_state_dict({name: tensor.float() for name, tensor in weights.items()}, assign=True)
-    return model
-
-
-def load_model(folder: Path) -> tuple[Transformer, Vocabulary, int]:
+def load_model(folder: Path, own: OwnModel | None = None) -> tuple[Transformer, Vocabulary, int]:
     """The model in float32, its vocabulary, and the longest source that it takes in one piece."""
-    if missing := [name for name in (CONFIG, WEIGHTS, VOCABULARY) if not (folder / name).is_file()]:
+    paths = {name: newest(folder, name) for name in (CONFIG, WEIGHTS, VOCABULARY)}
+    if missing := [name for name, path in paths.items() if not path.is_file()]:
         raise InputError(
             f"{folder} is not a whole model: it lacks {', '.join(missing)}.\n"
             "If its training was cut short, run the same train command again."
         )
-    config, max_length, variant = read_config(folder / CONFIG)
+    config, max_length, variant, parts = read_config(paths[CONFIG])
     vocabulary = folder_vocabulary(folder)
     if len(vocabulary) != config.vocab_size:
         cause = f"it has {len(vocabulary)} tokens, where {CONFIG} has {config.vocab_size}"
         raise damaged(folder / (TOKENS if hasattr(vocabulary, "tokens") else VOCABULARY), cause)
-    weights = load_weights(folder / WEIGHTS)
-    return build_model(config, weights, folder / WEIGHTS, variant), vocabulary, max_length
+    weights = load_weights(paths[WEIGHTS])
+    model = restore_model(config, weights, paths[WEIGHTS], variant, parts, own)
+    return model, vocabulary, max_length

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from transformer.data.vocabulary import Vocabulary
 from transformer.errors import InputError
-from transformer.files import user_path
-from transformer.folder import foreign_kind, load_model, read_json
+from transformer.files import read_json, user_path
+from transformer.folder import foreign_kind, load_model
 from transformer.hub.download import download_marian
 from transformer.hub.marian import TOKENIZER, load_marian
 from transformer.model.transformer import Transformer
+from transformer.own_model import OwnModel
 
 HUB_NAME = re.compile(r"hf:/*(.*)")
 BUNDLED = Path(__file__).parent / "pretrained"  # the model for captions
@@ -40,7 +41,7 @@ def source_language(folder: Path) -> str:
     return str((read_json(path, dict) if path.is_file() else {}).get("source_lang") or "en")
 
 
-def open_model(folder: Path) -> tuple[Transformer, Vocabulary, int]:
+def open_model(folder: Path, own: OwnModel | None = None) -> tuple[Transformer, Vocabulary, int]:
     """What `load_model` returns, from a folder of ours or of Marian's."""
     if not folder.is_dir():
         raise InputError(
@@ -49,4 +50,8 @@ def open_model(folder: Path) -> tuple[Transformer, Vocabulary, int]:
         )
     if (kind := foreign_kind(folder)) not in (None, "marian"):
         raise InputError(f"{folder} holds a {kind} model. Only ours and Marian's can be loaded.")
-    return load_marian(folder) if kind else load_model(folder)
+    if kind and own is not None:
+        raise InputError(
+            f"{folder} is Marian's. Load and save it first, and give model= that copy."
+        )
+    return load_marian(folder) if kind else load_model(folder, own)

@@ -8,7 +8,10 @@ from transformer.model.config import ModelConfig
 
 
 class Model(Protocol):
-    """An `nn.Module` with these two members. It may also have `stepper()`, for a faster search."""
+    """An `nn.Module` with these two members. It may also have `stepper()`, for a faster search.
+
+    Id 0 is padding, at the end of a row of `source` or `target`.
+    """
 
     config: ModelConfig
 

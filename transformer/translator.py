@@ -1,17 +1,16 @@
 """Text in, text out: a model, its vocabulary and a search."""
 
 import logging
-import math
 from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from transformer.data.batch import make_batch, pad
+from transformer.data.batch import pad
 from transformer.data.batching import split_to_fit
 from transformer.data.reading.text import tidy
 from transformer.data.sentences import has_letters, sentences_in, truecased
@@ -23,12 +22,19 @@ from transformer.devices import choose_device
 from transformer.errors import InputError
 from transformer.files import user_path
 from transformer.folder import save_model
+from transformer.inputs import as_sentences
 from transformer.loading import BUNDLED, is_published, locate, open_model, source_language
-from transformer.model.config import ModelConfig
 from transformer.model.fast import use_fast_kernels
-from transformer.model.recording import record_attention
-from transformer.model.transformer import Transformer
+from transformer.modes import evaluating
+from transformer.own_model import OwnModel, uncompiled
 from transformer.protocol import Model
+from transformer.teacher_forcing import (
+    AttentionMaps,
+    attention_maps,
+    encode_whole,
+    log_probabilities,
+    longest_sentence,
+)
 from transformer.workers import parallel_map
 
 log = logging.getLogger(__name__)
@@ -41,16 +47,6 @@ class Translation(NamedTuple):
 
     text: str
     score: float  # its log-probability, divided by the length penalty
-
-
-class AttentionMaps(NamedTuple):
-    """Every attention weight of one pair. Each tensor is (layers, heads, queries, keys)."""
-
-    source: list[str]  # the encoder's tokens, ending in </s>
-    target: list[str]  # the decoder's input, starting with <s>: position i predicts token i + 1
-    encoder: Tensor  # source looks at source
-    decoder: Tensor  # target looks at target
-    cross: Tensor  # target looks at source
 
 
 def check_search(beam: int, alpha: float, n: int = 1) -> None:
@@ -70,7 +66,7 @@ def search_in_batches(
     extra: int = 50,
 ) -> list[list[Hypothesis]]:
     """Call search(indices, source, limits) on batches of like length. Results keep their order."""
-    device = next(translator.model.eval().parameters()).device
+    device = next(translator.model.parameters()).device
     lengths = np.array([len(source) + 1 for source in sources], dtype=int)
     order = lengths.argsort(kind="stable")
 
@@ -81,19 +77,17 @@ def search_in_batches(
         return search(order[piece].tolist(), source, limits)
 
     pieces = list(split_to_fit(lengths[order], translator.batch_tokens // beam))
-    found = list(chain.from_iterable(parallel_map(search_batch, pieces, device)))
+    with evaluating(translator.model):
+        found = list(chain.from_iterable(parallel_map(search_batch, pieces, device)))
     if not all(found):
         raise InputError("The model's scores are NaN: its weights are damaged or diverged.")
     return [found[place] for place in order.argsort()]
 
 
-def longest_sentence(config: ModelConfig) -> float:
-    """A learned table of positions must leave room for START or END."""
-    return config.max_positions - 1 if config.learned_positions else math.inf
-
-
 class Translator:
     """A trained model with its vocabulary. The model is put in eval mode, with fast kernels.
+
+    If you then put it back in training mode, each method leaves it so, and works without dropout.
 
     Three options suit a model that was trained on single sentences of ordinary prose.
     `split_sentences` translates each sentence of a line on its own, by the rules of `language`.
@@ -113,28 +107,34 @@ class Translator:
         copy_letterless: bool = False,
         language: str = "en",
     ) -> None:
-        self.model: Any
-        self.model = model
+        self.model = uncompiled(model)
         self.vocabulary = vocabulary
         self.batch_tokens = batch_tokens  # source tokens times beam width, for each worker
         self.split_sentences, self.language = split_sentences, language
         self.truecase, self.copy_letterless = truecase, copy_letterless
         self.max_length = int(min(max_length, longest_sentence(model.config)))
-        use_fast_kernels(self.model.eval())
+        use_fast_kernels(self.model.eval(), cached_dropout=False)
 
     @classmethod
-    def load(cls, folder: str | Path | None = None, device: str = "auto") -> "Translator":
+    def load(
+        cls,
+        folder: str | Path | None = None,
+        device: str = "auto",
+        *,
+        model: OwnModel | None = None,
+    ) -> "Translator":
         """Open a folder that `train` wrote or, without one, the bundled model for captions.
 
         "general" names the bundled model for everyday text and news, unless a folder has that name.
         A Marian model opens too: name its folder, or "hf:OWNER/NAME" on the Hugging Face hub.
         The three options for prose are on for the bundled models and the hub's, and otherwise off.
+        A model with parts of your own needs its class, or a module to fill, as `model`.
         """
-        place, name = choose_device(device), folder or BUNDLED
-        model, vocabulary, max_length = open_model(path := locate(name))
+        place, name = choose_device(device), BUNDLED if folder is None else folder
+        network, vocabulary, max_length = open_model(path := locate(name), model)
         prose = is_published(name)
         return cls(
-            model.to(place),
+            network.to(place),
             vocabulary,
             max_length,
             split_sentences=prose,
@@ -155,10 +155,8 @@ class Translator:
         self, sentences: Iterable[str], n: int = 4, beam: int = 4, alpha: float = 0.6
     ) -> list[list[Translation]]:
         """The n best translations of each sentence, best first. A blank one has only ""."""
-        if isinstance(sentences, str):
-            raise TypeError("Pass a list of sentences, even for one: translate([sentence]).")
         check_search(beam, alpha, n)
-        rows = [self._segments(line) for line in sentences]
+        rows = [self._segments(line) for line in as_sentences(sentences)]
         sources = [segment for row in rows for segment in row if not isinstance(segment, str)]
 
         def search(chosen: list[int], source: Tensor, limits: list[int]) -> list[list[Hypothesis]]:
@@ -167,30 +165,34 @@ class Translator:
         found = iter(search_in_batches(self, sources, beam, search))
         return [self._join([s if isinstance(s, str) else next(found) for s in row]) for row in rows]
 
-    @torch.no_grad()
+    def log_probabilities(
+        self, sentences: Iterable[str], translations: Iterable[str]
+    ) -> list[float]:
+        """For each pair, the natural log of the translation's probability, its end token included.
+
+        Each text is read whole and as it is, and may have up to 1,024 tokens.
+        """
+        sources, targets = as_sentences(sentences), as_sentences(translations, "translation")
+        if len(sources) != len(targets):
+            raise InputError(
+                f"There are {len(sources):,} sentences and {len(targets):,} translations."
+            )
+        source_ids = encode_whole(sources, self.vocabulary, self.model.config)
+        target_ids = encode_whole(targets, self.vocabulary.target, self.model.config)
+        with evaluating(self.model):
+            return log_probabilities(self.model, source_ids, target_ids, self.batch_tokens)
+
     def attention(self, sentence: str, translation: str | None = None) -> AttentionMaps:
-        """The weights with which the model reads a sentence and writes a translation of it."""
-        if not isinstance(self.model, Transformer):
-            raise InputError(f"Only a Transformer has these maps, not {type(self.model).__name__}.")
-        if translation is None:
-            translation = self.translate([sentence])[0]
-        source = self.vocabulary.encode(tidy(sentence))
-        target = self.vocabulary.target.encode(tidy(translation))
-        batch = make_batch([source], [target]).to(self.model.embedding.weight.device)
-        with record_attention(self.model) as weights:
-            self.model(batch.source, batch.target)
+        """The weights with which the model reads a sentence and writes a translation of it.
 
-        def layers(stack: str, kind: str) -> Tensor:
-            chosen = [w for n, w in weights.items() if n.startswith(stack) and n.endswith(kind)]
-            return torch.cat(chosen).cpu()
-
-        return AttentionMaps(
-            source=self.vocabulary.pieces(batch.source[0].tolist()),
-            target=self.vocabulary.pieces(batch.target[0].tolist()),
-            encoder=layers("encoder", "self_attention"),
-            decoder=layers("decoder", "self_attention"),
-            cross=layers("decoder", "cross_attention"),
-        )
+        Each may have up to 1,024 tokens.
+        """
+        config = self.model.config
+        [source] = encode_whole(as_sentences([sentence]), self.vocabulary, config)
+        given = self.translate([sentence]) if translation is None else [translation]
+        [target] = encode_whole(as_sentences(given, "translation"), self.vocabulary.target, config)
+        with evaluating(self.model):
+            return attention_maps(self.model, self.vocabulary, source, target)
 
     def _segments(self, line: str) -> list[list[int] | str]:
         """What a line is made of: the ids of each piece to translate, and any text to copy."""

@@ -159,3 +159,11 @@ def test_a_rival_has_no_attention_maps():
     translator = Translator(new_model(CONFIG, RIVALS[0]), Translator.load().vocabulary)
     with pytest.raises(InputError, match="AttentiveLSTM"):
         translator.attention("A dog.")
+
+
+def test_the_lstm_layer_is_kept_out_of_autocast():
+    model, seen = new_model(CONFIG, Variant("lstm")), []
+    model.encoder[0].register_forward_hook(lambda *_: seen.append(torch.is_autocast_enabled("cpu")))
+    with torch.autocast("cpu", torch.bfloat16):
+        assert model(SOURCE, TARGET).dtype == torch.bfloat16
+    assert seen == [False]

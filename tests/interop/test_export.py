@@ -286,3 +286,11 @@ def test_the_command_exports_once(command, saved, vocabulary, tmp_path, format):
     assert command.succeeds(*arguments).out == f"{tmp_path / 'out'}\n"
     assert translate_in(format, tmp_path / "out", ["a"]) == ours.translate(["a"], beam=1)
     assert "in use" in command.refuses(*arguments)
+
+
+def test_an_export_that_was_killed_can_be_run_again(saved, tmp_path):
+    (leftover := tmp_path / "out/export-x1.partial/files").mkdir(parents=True)
+    (leftover / "config.json").write_text("{")
+    names = {path.name for path in export("transformers", tmp_path / "out", saved()[1]).iterdir()}
+    assert "model.safetensors" in names
+    assert leftover.parent.name not in names

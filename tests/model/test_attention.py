@@ -12,7 +12,9 @@ from transformer import (
     attention,
     attention_weights,
     causal_mask,
+    label_smoothed_loss,
     padding_mask,
+    padding_mask_from_lengths,
     record_attention,
 )
 from transformer.model.fast import fused_attention
@@ -134,3 +136,32 @@ def test_recorded_weights_are_those_that_were_used():
     assert_close(layer.w_o(heads.transpose(1, 2).flatten(2)), output)
     layer(x, x)  # after the block, nothing is recorded
     assert weights[""].shape == (1, 2, 3, 5)
+
+
+@KERNELS
+@pytest.mark.parametrize("queries", [1, 5])
+def test_a_padding_mask_without_its_middle_axis_is_refused_with_both_shapes(kernel, queries):
+    layer, real = with_kernel(MultiHeadAttention(8, 2), kernel), torch.ones(3, 5, dtype=torch.bool)
+    with pytest.raises(ValueError, match=rf"\(3, 5\).*\(3, 2, {queries}, 5\).*padding_mask"):
+        layer(torch.randn(3, queries, 8), torch.randn(3, 5, 8), real)
+
+
+def test_tokens_flags_and_lengths_give_the_same_padding_mask():
+    tokens = torch.tensor([[5, 6, 0], [7, 0, 0]])
+    assert torch.equal(padding_mask(tokens > 0), padding_mask(tokens))
+    assert torch.equal(padding_mask_from_lengths(torch.tensor([2, 1]), 3), padding_mask(tokens))
+
+
+def test_labels_for_another_batch_are_refused_with_both_shapes():
+    with pytest.raises(ValueError, match=r"\(1, 3\).*\(2, 3, 9\)"):
+        label_smoothed_loss(torch.randn(2, 3, 9), torch.ones(1, 3, dtype=torch.long))
+
+
+def test_recording_in_training_draws_no_random_numbers():
+    model, outputs = small_model(attention_dropout=0.5), []
+    for recorded in (model, torch.nn.Identity()):
+        torch.manual_seed(1)
+        with record_attention(recorded):
+            outputs.append(model(torch.tensor([[5, 6, 3]]), torch.tensor([[2, 7]])))
+    assert torch.equal(*outputs)
+    assert all(module.training for module in model.modules())

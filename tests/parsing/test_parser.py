@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from tests.support import ROOT, python, small_model
 from transformer import InputError, Transformer, Translator
+from transformer.baselines.variants import new_model
 from transformer.cli import main as transformer
 from transformer.data.tokens import END, START
 from transformer.data.toy import toy_corpus
@@ -23,6 +24,7 @@ from transformer.parsing.parser import Parser
 from transformer.parsing.symbols import build_tree, linearise
 from transformer.parsing.treebank import read_tree
 from transformer.recipes.reading import load_recipe
+from transformer.recipes.variant import Variant
 
 SYMBOLS = ["beginS", "endS", "beginNP", "endNP", "NN", "PRPS", "LRB", ","]
 WORDS = st.lists(st.sampled_from(["dog", "$", "-LRB-", "狗", "endS"]), min_size=1, max_size=6)
@@ -224,3 +226,10 @@ def test_the_full_recipe_scaled_down_learns_to_parse(tmp_path, monkeypatch, caps
     (tmp_path / "parses").write_text(parses := output("parse lines --model run --constrained"))
     assert parses.startswith("\n(S ")
     assert json.loads(output("score valid --parses parses --json"))["f1"] == result["f1"]
+
+
+@pytest.mark.parametrize("constrained", [False, True])
+def test_an_lstm_parses_too(constrained):
+    model = new_model(small_model(vocab_size=len(VOCABULARY)).config, Variant("lstm"))
+    [parse] = Parser(Translator(model, VOCABULARY)).parse(["dog dog"], 2, constrained=constrained)
+    assert_sound(parse.tree, ["dog", "dog"])

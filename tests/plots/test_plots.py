@@ -1,11 +1,15 @@
 import csv
+import html
 import io
 
 import altair as alt
 import matplotlib
+import pytest
 import torch
+import vl_convert
 from matplotlib.figure import Figure
 
+from tests.support import python
 from transformer.plots import heat_map, table
 from transformer.plots.charts import SPEC, render
 
@@ -31,3 +35,24 @@ def test_a_heat_maps_labels_are_not_read_as_formulas():
     heat_map(axes, torch.eye(2), [r"$\nonsense{$", "b"], ["$5 or $6", "d"], digits=1)
     figure.savefig(io.BytesIO())
     assert axes.get_yticklabels()[0].get_text() == r"$\nonsense{$"
+
+
+def test_text_in_a_table_cannot_end_a_pages_script():
+    text = "</script><!-- <b>"
+    chart = alt.Chart(table([{"token": text, "x": 1}])).mark_text().encode(text="token:N", x="x:Q")
+    assert "<b>" not in chart.to_html()
+    assert f">{html.escape(text)}</text>" in vl_convert.vegalite_to_svg(chart.to_dict())
+
+
+@pytest.mark.slow
+def test_curves_are_a_picture_in_a_fresh_kernel_and_need_no_altair(tiny_run):
+    program = (
+        "import sys; sys.modules['altair'] = None\n"
+        "from IPython.core.formatters import DisplayFormatter\n"
+        "from transformer.cli import main\n"
+        "from transformer.plots.curves import curves\n"
+        "assert 'image/png' in DisplayFormatter().format(curves(sys.argv[1]))[0]\n"
+        "sys.exit(main(['plot', sys.argv[1], '--out', sys.argv[1] + '.png']))"
+    )
+    done = python("-c", program, tiny_run)
+    assert done.returncode == 0, done.stderr

@@ -1,6 +1,7 @@
 """Runs that are killed, interrupted, starved or diverge."""
 
 import errno
+import json
 import math
 import os
 import shutil
@@ -10,9 +11,10 @@ from random import Random
 
 import pytest
 import torch
+from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from tests.support import TINY, assert_same_weights, snapshot, start, wait_for
+from tests.support import POSIX_ONLY, TINY, assert_same_weights, snapshot, start, wait_for
 from transformer.runs.checkpoints import Checkpoints
 from transformer.runs.metrics import read_metrics
 from transformer.runs.stopping import Health
@@ -38,6 +40,7 @@ def before_update(monkeypatch, action):
     monkeypatch.setattr(ParallelTrainer, "update", patched)
 
 
+@POSIX_ONLY
 @pytest.mark.slow
 def test_sigkills_at_random_moments_end_in_the_weights_of_an_unbroken_run(command, tmp_path):
     train = ["train", *TINY, "machine.threads=1", "--steps", 60 * KILLS, "--out"]
@@ -213,3 +216,58 @@ def test_a_failure_in_validation_costs_no_checkpoint(command, run, monkeypatch):
     monkeypatch.setattr(Validation, "__call__", lambda self: torch.empty(2**60, dtype=torch.uint8))
     assert "Out of memory" in command("train", *TINY, "--out", run, "--steps", 13).err
     assert saved(run) == [12, 13]
+
+
+@pytest.mark.parametrize("save_every", [1, 4, 100])
+def test_a_rate_that_ruins_the_first_steps_stops_the_run_and_the_advice_works(
+    command, tmp_path, save_every
+):
+    train = ["train", *TINY, "optimizer.peak_rate=30", f"machine.save_every={save_every}"]
+    train += ["--out", tmp_path, "--steps", 19]
+    failed = command(*train)
+    assert (failed.status, saved(tmp_path)) == (1, [])
+    assert not (tmp_path / "model.safetensors").exists()
+    command.succeeds(*train, "--set", failed.err.split("add --set ")[1].strip())
+    losses = [record["loss"] for record in read_metrics(tmp_path) if "loss" in record]
+    assert losses[-1] < losses[0]
+
+
+@pytest.mark.parametrize("damage", [os.unlink, lambda path: os.truncate(path, 100)])
+def test_lost_weights_are_left_out_of_the_average_with_a_notice(command, run, damage):
+    checkpoints = Checkpoints(run / "checkpoints")
+    rest = checkpoints.load_weights(8), checkpoints.load(12)["weights"]
+    damage(run / "checkpoints/weights-0000010.safetensors")
+    notices = command.succeeds("train", *TINY, "--out", run, "--steps", 12).err
+    assert "weights-0000010.safetensors is missing or damaged" in notices
+    found = load_file(run / "model.safetensors")["embedding.weight"]
+    torch.testing.assert_close(found, sum(each["model.embedding.weight"] for each in rest) / 2)
+
+
+def test_old_scores_never_stand_beside_a_new_model(command, run, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    assert json.loads((run / "scores.json").read_bytes())["valid"]["step"] == 12
+    monkeypatch.setattr("transformer.runs.run.evaluate", interrupt)
+    assert command("train", *TINY, "--out", run, "--steps", 14).status == 130
+    assert [path.name for path in (*run.glob("scores*"), *run.glob("*.txt"))] == []
+
+
+def test_an_empty_vocabulary_file_is_named(command, run):
+    (run / "data/sentencepiece.model").write_bytes(b"")
+    refusal = command.refuses("train", *TINY, "--out", run, "--steps", 14)
+    assert "sentencepiece.model: it is not a SentencePiece model" in refusal
+
+
+def test_a_corpus_that_shrinks_between_the_passes_is_named(command, tmp_path, monkeypatch):
+    def write(count):
+        for side in ("en", "de"):
+            (tmp_path / f"a.{side}").write_text("".join(f"{side} {n}\n" for n in range(count)))
+
+    write(60)
+    monkeypatch.setattr("transformer.data.prepared.check_disk", lambda *_: write(30))
+    files = "--train", tmp_path / "a.en", tmp_path / "a.de"
+    failed = command("train", *TINY, *files, "--out", tmp_path / "run")
+    assert failed.status == 1
+    assert "it had 60 pairs, and then" in failed.err
+    assert "a.en" in failed.err.splitlines()[-1]

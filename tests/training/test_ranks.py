@@ -33,6 +33,8 @@ def free_port():
 @pytest.fixture
 def torchrun():
     """Starts one torchrun for each node, and leaves no process behind."""
+    if os.name != "posix":
+        pytest.skip("torchrun is tested only on Linux and macOS")
 
     def end(process):
         with suppress(psutil.NoSuchProcess):
@@ -111,14 +113,14 @@ def test_a_run_goes_from_one_rank_to_two_and_back(command, torchrun, alone, tmp_
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM], ids=["killed", "terminated"])
-def test_ending_one_rank_ends_the_other(torchrun, tmp_path, number):
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM"])
+def test_ending_one_rank_ends_the_other(torchrun, tmp_path, name):
     nodes = torchrun(2, 1, *TRAIN, "--out", tmp_path, "--steps", 10**6)
     wait_for(lambda: list(tmp_path.glob("checkpoints/step-*.pt")), nodes[0])
-    psutil.Process(nodes[1].pid).children()[0].send_signal(number)
+    psutil.Process(nodes[1].pid).children()[0].send_signal(signal.Signals[name])
     output = nodes[0].communicate(timeout=120)[0]
     assert nodes[0].returncode != 0
-    assert ("Another rank has stopped" if number == signal.SIGKILL else "Saved step") in output
+    assert ("Another rank has stopped" if name == "SIGKILL" else "Saved step") in output
 
 
 @pytest.mark.slow

@@ -27,6 +27,8 @@ def paired_bootstrap(
 ) -> tuple[float, float]:
     """The middle 95% of first's BLEU minus second's, both on the same redrawn sentences."""
     first, second = np.asarray(first), np.asarray(second)
+    if any(rows.ndim != 2 or rows.dtype.kind not in "iuf" for rows in (first, second)):
+        raise TypeError("pass sentence_counts(outputs, references) of each system, not its text")
     if not np.array_equal(first[:, 1], second[:, 1]):
         raise ValueError("both systems must be counted against the same references, in order")
     draws = np.random.default_rng(seed).integers(len(first), size=(repeats, len(first)))

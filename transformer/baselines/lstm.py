@@ -58,7 +58,9 @@ class AttentiveLSTM(Baseline):
         for lstm in self.encoder:
             # Packed, or the backward direction would begin by reading the padding.
             packed = pack_padded_sequence(self.dropout(x), lengths, True, enforce_sorted=False)
-            x, _ = pad_packed_sequence(lstm(packed)[0], True, total_length=source.size(1))
+            # Under any autocast cuDNN would take float16, whose gradients vanish unless scaled.
+            with torch.autocast(x.device.type, enabled=False):
+                x, _ = pad_packed_sequence(lstm(packed)[0], True, total_length=source.size(1))
         return self.dropout(x), mask  # (batch, source, d_ff)
 
     def begin(self, memory: Tensor, memory_mask: Tensor) -> State:

@@ -18,7 +18,7 @@ from transformer.data.corpora.corpus import Corpus
 from transformer.data.fitting import learn_to_fit
 from transformer.data.reading.text import Pair, clean_pairs, excerpt, tidy
 from transformer.data.sequences import Sequences
-from transformer.data.vocabulary import Vocabulary
+from transformer.data.vocabulary import Vocabulary, load_vocabulary
 from transformer.errors import InputError
 from transformer.files import check_disk, write_atomically
 
@@ -163,9 +163,15 @@ def prepare(
     del sample
     write_atomically(folder / VOCABULARY, vocabulary.model)
     pairs = progress(clean_pairs(corpus.train(), Counter()), "Tokenising", count)
+    before = dropped.total()
     kept = write_ids(
         folder, skip_held_out(pairs, withheld, dropped), vocabulary, max_length, dropped
     )
+    if (second := kept + dropped.total() - before + len(withheld)) != count:
+        raise InputError(
+            f"The corpus changed while it was read: it had {count:,} pairs, and then {second:,}. "
+            f"Run again when nothing writes to it.\n{''.join(corpus.notes[:1])}".strip()
+        )
     if not kept or not encode_pairs(valid, vocabulary, max_length)[0]:
         which = "validation" if kept else "training"
         raise InputError(
@@ -198,7 +204,7 @@ def encode_pairs(pairs: list[Pair], vocabulary: Vocabulary, longest: int) -> lis
 def open_prepared(folder: Path) -> Prepared:
     try:
         summary = json.loads((folder / SUMMARY).read_bytes())
-        vocabulary = Vocabulary((folder / VOCABULARY).read_bytes())
+        vocabulary = load_vocabulary(folder / VOCABULARY)
         sides = []
         for side in SIDES:
             lengths = np.fromfile(folder / f"{side}.lengths", LENGTH_TYPE)
@@ -208,7 +214,8 @@ def open_prepared(folder: Path) -> Prepared:
             sides.append(Sequences(np.asarray(ids), lengths))
         held_out = {split: [(s, t) for s, t in summary[split]] for split in ("valid", "test")}
         return Prepared(vocabulary, sides[0], sides[1], held_out, summary["names"])
-    except (OSError, ValueError, KeyError, RuntimeError) as error:
+    except (OSError, ValueError, KeyError) as error:
+        cause = str(error).splitlines()[0].rstrip(".").replace(" is damaged:", ":")
         raise InputError(
-            f"{folder} is damaged: {error}.\nDelete it to have it made again."
+            f"{folder} is damaged: {cause}.\nDelete it to have it made again."
         ) from None

@@ -4,11 +4,14 @@ import io
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 import sentencepiece
 
 from transformer.data.tokens import END, PAD, START, UNKNOWN
 from transformer.errors import InputError
+from transformer.files import damaged
 
 SPACE_MARK = "\u2581"  # how SentencePiece writes a space inside a token
 # In the text itself that mark would come back as a space, so its word is spelled in bytes.
@@ -91,3 +94,10 @@ class Vocabulary:
     def split_language(self, text: str) -> tuple[str, str]:
         """The token that asks for a target language, if there is one, and the rest of a text."""
         return "", text
+
+
+def load_vocabulary(path: Path) -> Vocabulary:
+    with suppress(OSError, RuntimeError, ValueError):
+        if model := path.read_bytes():
+            return Vocabulary(model)
+    raise damaged(path, "it is not a SentencePiece model")

@@ -1,5 +1,6 @@
 """The search that a `Translator` runs: chapter 13's, on a faster cache."""
 
+import math
 from typing import Any
 
 from torch import Tensor
@@ -9,16 +10,21 @@ from transformer.decoding.cache import CachedStepper
 from transformer.decoding.greedy import greedy_search
 from transformer.decoding.search import Hypothesis, Stepper
 from transformer.decoding.tree import TreeStepper
+from transformer.decoding.uncached import DecodeStepper, ForwardStepper
+from transformer.parts import is_ours, is_plain, is_untouched, runs_in_stages
 from transformer.protocol import Model
 
 
 def stepper_for(model: Any, beam: int | None = None) -> Stepper:
-    """The fastest stepper for a model. Without a `beam`, one that suits any search."""
-    if hasattr(model, "stepper"):
-        return model.stepper()
-    plain = CachedStepper(model)
+    """The fastest stepper that agrees with `forward`. Without a `beam`, one for any search."""
+    offered = getattr(model, "stepper", None)  # a baseline's is right only for an unchanged one
+    if offered and (not is_ours(offered) or all(map(is_untouched, model.modules()))):
+        return offered()
+    if not is_plain(model, encoder_too=False):
+        return DecodeStepper(model) if runs_in_stages(model) else ForwardStepper(model)
+    cached = CachedStepper(model)
     # In a tree every beam scores all the beams' keys, which a wide search cannot afford.
-    return TreeStepper(plain) if beam and beam <= 16 else plain
+    return TreeStepper(cached) if beam and beam <= 16 else cached
 
 
 def fast_search(
@@ -27,5 +33,6 @@ def fast_search(
     """The `n_best` outputs of each source. A beam of 1 is greedy search."""
     stepper = stepper_for(model, beam)
     if beam == 1:
-        return [[best] for best in greedy_search(stepper, source, limits, alpha)]
+        found = greedy_search(stepper, source, limits, alpha)
+        return [[best] if math.isfinite(best.score) else [] for best in found]  # as a beam does
     return beam_search(stepper, source, limits, beam, alpha, n_best)

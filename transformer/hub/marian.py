@@ -12,18 +12,10 @@ from torch import Tensor
 
 from transformer.data.marian_vocabulary import MarianVocabulary
 from transformer.data.tokens import END, PAD, START, UNKNOWN
-from transformer.data.vocabulary import Vocabulary
+from transformer.data.vocabulary import Vocabulary, load_vocabulary
 from transformer.errors import InputError
-from transformer.folder import (
-    CONFIG,
-    VOCABULARY,
-    WEIGHTS,
-    build_model,
-    damaged,
-    load_vocabulary,
-    load_weights,
-    read_json,
-)
+from transformer.files import damaged, read_json
+from transformer.folder import CONFIG, VOCABULARY, WEIGHTS
 from transformer.hub.marian_layout import (
     NEVER,
     NORM_EPS,
@@ -36,6 +28,7 @@ from transformer.hub.marian_layout import (
 from transformer.model.config import ModelConfig
 from transformer.model.positions import sinusoids
 from transformer.model.transformer import Transformer
+from transformer.weights import build_model, load_weights
 
 OLD_WEIGHTS, TOKENIZER = "pytorch_model.bin", "tokenizer_config.json"
 PIECES = ("source.spm", "target.spm", "vocab.json")

@@ -16,6 +16,7 @@ from transformer.loading import BUNDLED, GENERAL, locate, open_model
 from transformer.recipes.variant import PAPER
 
 FORMATS = {"ctranslate2": to_ctranslate2, "transformers": to_transformers}
+STAGES = f"export-*{PARTIAL}"  # where files wait. An export that is killed leaves one behind
 NOTICES = {
     BUNDLED: "**This model comes from Multi30k, which is for non-commercial research and education "
     "only.\nTreat the weights likewise.**\n",
@@ -33,7 +34,9 @@ def export(format: str, out: str | Path, model: str | Path | None = None) -> Pat
         raise InputError(f"The format must be {' or '.join(FORMATS)}, not {format!r}.")
     writer, out = FORMATS[format], user_path(out)
     check_unused(out)
-    network, vocabulary, max_length = open_model(source := locate(model or BUNDLED))
+    network, vocabulary, max_length = open_model(
+        source := locate(BUNDLED if model is None else model)
+    )
     if isinstance(vocabulary, MarianVocabulary):
         raise InputError(
             f"{source} has Marian's two piece models, which cannot be exported.\n"
@@ -68,8 +71,8 @@ def copy_terms(source: Path, folder: Path) -> None:
             shutil.copyfile(path, folder / path.name)
 
 
-def check_unused(out: Path, ours: Path | None = None) -> None:
-    if out.exists() and (not out.is_dir() or set(out.iterdir()) - {ours}):
+def check_unused(out: Path) -> None:
+    if out.exists() and (not out.is_dir() or set(out.iterdir()) - set(out.glob(STAGES))):
         raise InputError(f"{out} is in use, and is left as it is. Name a new or empty folder.")
 
 
@@ -83,6 +86,8 @@ def staged(out: Path) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(PARTIAL, "export-", home) as name:
             (folder := Path(name, "files")).mkdir()
             yield folder
-            check_unused(out, out / Path(name).name)
+            check_unused(out)
             for path in list(folder.iterdir()) if home == out else [folder]:
                 path.rename(out / path.relative_to(folder))
+        for leftover in out.glob(STAGES):
+            shutil.rmtree(leftover)

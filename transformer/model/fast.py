@@ -11,7 +11,7 @@ from transformer.model.attention import attention
 from transformer.model.layers import DecoderLayer
 from transformer.model.masks import check_mask
 from transformer.model.multi_head import MultiHeadAttention
-from transformer.model.norm import LayerNorm
+from transformer.model.norm import LayerNorm, layer_norm
 
 
 def fused_layer_norm(x: Tensor, gain: Tensor, bias: Tensor, eps: float) -> Tensor:
@@ -32,7 +32,7 @@ def fused_attention(
     if bias is not None:  # no layer of ours passes one, so it needs no fast path
         return attention(query, key, value, mask, bias=bias, dropout=dropout)
     if mask is not None:
-        check_mask(mask)
+        check_mask(mask, (*query.shape[:-1], key.size(-2)))
     if mask is None or query.is_cpu:
         return F.scaled_dot_product_attention(query, key, value, mask, dropout_p=dropout)
     # GPUs disagree about a query that may see nothing: show it all, then zero its result.
@@ -131,17 +131,23 @@ def chunked_output_loss(
     return ChunkedLoss.apply(x, weight, bias, labels, smoothing)
 
 
-def use_fast_kernels(model: nn.Module) -> None:
-    """Swap in the kernels that suit the model's device. Its weights are untouched."""
+def use_fast_kernels(
+    model: nn.Module, *, cached_dropout: bool = True, causal: bool = False
+) -> None:
+    """Swap our plain kernels for those that suit the model's device. A user's own kernel stays.
+
+    `cached_dropout` brings in `FastDropout`, whose masks are not independent draws.
+    `causal` vouches that the decoder's layers are the paper's, so their mask need not be read.
+    """
     on_cuda = next(model.parameters()).is_cuda
-    causal = [layer.self_attention for layer in model.modules() if type(layer) is DecoderLayer]
+    masked = [layer.self_attention for layer in model.modules() if type(layer) is DecoderLayer]
     for module in list(model.modules()):
-        if isinstance(module, LayerNorm):
+        if type(module) is LayerNorm and module.kernel is layer_norm:
             module.kernel = fused_layer_norm
-        elif isinstance(module, MultiHeadAttention):
-            fused: Any = fused_causal_attention if module in causal else fused_attention
-            # On a CPU the fused kernel slows a whole update. Apple's GPUs are untried.
-            module.kernel = fused if on_cuda else attention
+        # On a CPU the fused kernel slows a whole update. Apple's GPUs are untried.
+        elif on_cuda and type(module) is MultiHeadAttention and module.kernel is attention:
+            fused: Any = fused_causal_attention if causal and module in masked else fused_attention
+            module.kernel = fused
         for name, child in module.named_children():
-            if type(child) is nn.Dropout:
+            if cached_dropout and type(child) is nn.Dropout:
                 setattr(module, name, FastDropout(child.p).train(child.training))

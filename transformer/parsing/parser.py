@@ -12,10 +12,12 @@ from transformer.decoding.beam import beam_search
 from transformer.decoding.fast import stepper_for
 from transformer.decoding.search import Hypothesis
 from transformer.errors import InputError
+from transformer.inputs import as_sentences
 from transformer.parsing.constraint import Constrained, Draft, SymbolTable
 from transformer.parsing.symbols import build_tree, linearise
 from transformer.parsing.trees import TOP, Tree
-from transformer.translator import Translator, check_search, longest_sentence, search_in_batches
+from transformer.teacher_forcing import longest_sentence
+from transformer.translator import Translator, check_search, search_in_batches
 
 log = logging.getLogger(__name__)
 
@@ -66,10 +68,8 @@ class Parser:
 
         Output that is no such tree is repaired. A `constrained` search cannot write any.
         """
-        if isinstance(sentences, str):
-            raise TypeError("Pass a list of sentences, even for one: parse([sentence]).")
         check_search(beam, alpha)
-        rows = [self._parts(sentence) for sentence in sentences]
+        rows = [self._parts(sentence) for sentence in as_sentences(sentences)]
         parts = list(chain.from_iterable(rows))
 
         def search(chosen: list[int], source: Tensor, limits: list[int]) -> list[list[Hypothesis]]:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import sys
 from collections.abc import Iterable, Mapping
 from importlib.util import find_spec
@@ -45,6 +46,9 @@ def table(rows: Iterable[Mapping[str, Any]], digits: int = 3) -> alt.InlineData:
         return round(value, digits) + 0.0 if isinstance(value, float) else value  # never -0.0
 
     records, text = [{key: cell(v) for key, v in row.items()} for row in rows], io.StringIO()
+    if "<" in (as_json := json.dumps(records)):  # a page holds the data inside a <script>
+        escaped = as_json.replace("<", "\\u003c")
+        return alt.InlineData(values=escaped, format=alt.DataFormat(type="json"))
     writer = csv.DictWriter(text, list(records[0]), lineterminator="\n")
     writer.writeheader()
     writer.writerows(records)

@@ -1,4 +1,4 @@
-"""A run's curves, for `transformer plot`."""
+"""A run's curves, for a notebook and for `transformer plot`."""
 
 import io
 from pathlib import Path
@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator
 
 from transformer.errors import InputError
-from transformer.files import write_atomically
+from transformer.files import user_path, write_atomically
 from transformer.plots.figures import STYLE
 from transformer.plots.palette import RED
 from transformer.runs.metrics import METRICS, read_metrics
@@ -22,12 +22,20 @@ PANELS = {
 FORMATS = (".png", ".svg", ".pdf")
 
 
+class Picture(Figure):
+    """A figure that a notebook shows even if pyplot has never been used."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(png := io.BytesIO(), format="png", dpi=110)
+        return png.getvalue()
+
+
 def curves(folder: str | Path) -> Figure:
     """Four panels against the step. A dashed line marks where the rate was lowered."""
-    if not (records := read_metrics(folder)):
+    if not (records := read_metrics(user_path(folder))):
         raise InputError(f"{folder} has no records in {METRICS}. Name the folder of a run.")
     with matplotlib.rc_context(STYLE):
-        figure = Figure(figsize=(7.4, 4.8))
+        figure = Picture(figsize=(7.4, 4.8))
         for axes, key in zip(figure.subplots(2, 2, sharex=True).flat, PANELS, strict=True):
             points = [record for record in records if key in record]
             marker = "o" if len(points) < 30 else ""

@@ -223,7 +223,8 @@ def to_toml(recipe: Recipe) -> str:
 def differences(old: Recipe, new: Recipe) -> list[str]:
     """The changes that would make another run of it. Files are compared by content elsewhere."""
     before, after = flatten(old), flatten(new)
-    free: tuple[str, ...] = ("machine.", "training.steps", "evaluation.test", *FILE_KEYS)
+    free: tuple[str, ...] = ("machine.", "training.steps", "training.patience", *FILE_KEYS)
+    free += ("evaluation.test",)
     if old.training.init and new.training.init:  # the run has a copy, so the folder may move
         free += ("training.init",)
     if new.optimizer.rate_scale < old.optimizer.rate_scale:

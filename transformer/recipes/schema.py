@@ -96,6 +96,10 @@ class TrainingSettings:
     max_epochs: int | None = key(
         None, "cuts the steps and the schedule to so many passes", 1, 1_000_000, example=100
     )
+    patience: int | None = key(
+        None, "stop after so many validations without a lower perplexity", 1, example=5
+    )
+    keep_best: bool = key(False, "the model is that of the best validation, not an average")
 
 
 @dataclass(frozen=True)
@@ -144,6 +148,7 @@ class MachineSettings:
     compile: bool = key(False, "use torch.compile")
     threads: int | None = key(None, "CPU threads", 1, 1024, example=2)
     micro_batch_tokens: int = key(4096, "lower it to save memory", 1)
+    cached_dropout: bool = key(True, "on a CPU, read dropout's masks from a fixed pool")
     packing: Literal["auto", "always", "never"] = key(
         "auto", "auto, always or never: several sentences a row"
     )
@@ -221,8 +226,6 @@ def check_data(data: DataSettings) -> None:
         raise InputError("--columns chooses from a table. Give --train one file, or leave it out.")
     if data.encoding:
         check_encoding(data.encoding)
-    if data.corpus == "files" and not data.train:
-        raise InputError("The recipe names no data. Add --train SRC TGT, or set data.corpus.")
     if data.corpus != "files" and data.train:
         raise InputError(f'data.train needs data.corpus = "files", not "{data.corpus}".')
     if data.corpus != "files" and data.source == data.target:

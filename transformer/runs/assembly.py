@@ -14,12 +14,15 @@ from transformer.data.batching import Batcher
 from transformer.data.prepared import Prepared
 from transformer.errors import InputError
 from transformer.model.fast import chunked_output_loss, use_fast_kernels
+from transformer.own_model import OwnModel, instantiate
+from transformer.parts import is_plain, runs_in_stages
 from transformer.recipes.schema import OptimizerSettings, Recipe
 from transformer.recipes.variant import PAPER
 from transformer.regularisers.consistency import ConsistentLoss
 from transformer.regularisers.noise import NoisyBatcher
 from transformer.training.muon import Muon
 from transformer.training.objective import TranslationLoss
+from transformer.training.own_loss import OwnLoss
 from transformer.training.packed import PackedLoss
 from transformer.training.parallel import ParallelTrainer, choose_precision
 from transformer.training.ranks import Ranks
@@ -30,16 +33,22 @@ from transformer.training.update import paper_adam
 ALONE = Ranks(torch.device("cpu"))
 
 
-def build_objective(recipe: Recipe, vocab_size: int, device: torch.device) -> TranslationLoss:
+def build_objective(
+    recipe: Recipe, vocab_size: int, device: torch.device, own: OwnModel | None = None
+) -> TranslationLoss:
     wide = recipe.machine.precision == "float64"
     if wide and device.type == "mps":
         raise InputError("MPS has no float64. Change machine.precision or machine.device.")
     torch.manual_seed(recipe.training.seed)
-    model = new_model(replace(recipe.model, vocab_size=vocab_size), recipe.variant)
-    model.to(device, torch.float64 if wide else torch.float32)
-    use_fast_kernels(model)
+    config = replace(recipe.model, vocab_size=vocab_size)
+    model = new_model(config, recipe.variant) if own is None else instantiate(own, config)
+    (model.double() if wide else model.float()).to(device)
+    use_fast_kernels(model, cached_dropout=recipe.machine.cached_dropout, causal=is_plain(model))
     smoothing, weight = recipe.training.label_smoothing, recipe.training.consistency
-    objective = ConsistentLoss(model, smoothing, weight) if weight else PackedLoss(model, smoothing)
+    if weight and not runs_in_stages(model):
+        raise InputError("training.consistency needs the Transformer's own forward and embedding.")
+    loss = PackedLoss if is_plain(model) or (own is None and runs_in_stages(model)) else OwnLoss
+    objective = ConsistentLoss(model, smoothing, weight) if weight else loss(model, smoothing)
     objective.kernel = chunked_output_loss
     return objective
 
@@ -50,11 +59,13 @@ def packs(recipe: Recipe, device: torch.device) -> bool:
     return wanted and recipe.variant == PAPER and not recipe.training.consistency
 
 
-def build_batcher(recipe: Recipe, data: Prepared, ranks: Ranks = ALONE) -> Batcher:
+def build_batcher(
+    recipe: Recipe, data: Prepared, ranks: Ranks = ALONE, may_pack: bool = True
+) -> Batcher:
     training, sides = recipe.training, (data.sources, data.targets)
     sizes = training.batch_tokens, training.buckets, recipe.machine.micro_batch_tokens
     if not (training.bpe_dropout or training.token_dropout):
-        pack = packs(recipe, ranks.device)
+        pack = may_pack and packs(recipe, ranks.device)
         return ShardedBatcher(
             *sides, *sizes, training.seed, rank=ranks.rank, ranks=ranks.size, pack=pack
         )
@@ -72,9 +83,10 @@ def build_batcher(recipe: Recipe, data: Prepared, ranks: Ranks = ALONE) -> Batch
 def build_optimizers(model: nn.Module, settings: OptimizerSettings) -> list[Optimizer]:
     """Adam for everything, or Muon for the layers' matrices and Adam for the rest."""
     layers = [m for m in model.modules() if isinstance(m, nn.Linear | nn.LSTM | nn.LSTMCell)]
-    matrices = [p for layer in layers for p in layer.parameters() if p.dim() == 2]
-    for_muon: list[Any] = matrices if settings.name == "muon" else []
-    rest = [p for p in model.parameters() if not any(p is matrix for matrix in for_muon)]
+    matrices = {p for layer in layers for p in layer.parameters() if p.dim() == 2}
+    trained = [p for p in model.parameters() if p.requires_grad]
+    for_muon: list[Any] = [p for p in trained if p in matrices and settings.name == "muon"]
+    rest = [p for p in trained if p not in matrices or settings.name != "muon"]
     groups = [
         {"params": [p for p in rest if p.dim() > 1], "weight_decay": settings.weight_decay},
         {"params": [p for p in rest if p.dim() <= 1], "weight_decay": 0.0},  # gains and biases

@@ -14,6 +14,10 @@ from transformer.runs.forecast import duration, flops_per_token, peak_flops
 from transformer.training.parallel import ParallelTrainer
 
 SAMPLE = 100_000  # sentences that give the tokens' frequencies
+WMT14_LANDMARKS = [
+    "The paper's base model ends at a perplexity of 4.92 and 25.8 BLEU on this set, after 100,000",
+    "steps. The manual's page on WMT14 has landmarks for the early steps.",
+]
 
 
 def unigram_perplexity(train: Sequences, valid: Sequences, vocab_size: int) -> float:
@@ -45,17 +49,20 @@ class CheckUp:
             f"{speed:,.0f} tokens a second: {flops / peak:.0%} of the {peak / 1e12:.3g} TFLOP/s "
             f"that {self.trainer.device} reaches on one large matrix product.",
             f"About {duration(left)} to go, until {end:%Y-%m-%d %H:%M}, validation aside.",
-            *self.landmarks(step),
+            *self.landmarks(),
         ]
         return "\n".join(f"  {line}" for line in lines)
 
-    def landmarks(self, step: int) -> list[str]:
+    def landmarks(self) -> list[str]:
         data, size = self.data, len(self.data.vocabulary)
         _, valid = encode_pairs(
             data.held_out["valid"], data.vocabulary, self.recipe.data.max_length
         )
-        return [
+        lines = [
             f"Guessing gives a perplexity of {size:,}, and the tokens' frequencies alone give "
             f"{unigram_perplexity(data.targets, valid, size):,.0f}. A run that stays near that "
             "after its warm-up has collapsed."
         ]
+        corpus = self.recipe.data
+        is_ende = (corpus.corpus, corpus.source, corpus.target) == ("wmt14", "en", "de")
+        return lines + WMT14_LANDMARKS if is_ende else lines

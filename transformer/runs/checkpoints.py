@@ -6,6 +6,7 @@ import pickle
 import re
 import zipfile
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +15,22 @@ from torch import Tensor
 
 from transformer.errors import InputError
 from transformer.files import PARTIAL, check_version, write_atomically
-from transformer.folder import load_weights, save_weights
 from transformer.training.averaging import average_weights
+from transformer.weights import load_weights, save_weights
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # for a model with parts of its own, and otherwise 1
 STATE, WEIGHTS = "step-{:07d}.pt", "weights-{:07d}.safetensors"
+BEST = "best-{:07d}.safetensors"  # the weights at a validation that beat all before it
 
 
 class Checkpoints:
     """A run's checkpoints/ folder."""
 
-    def __init__(self, folder: Path, keep: int = 2, average: int = 1) -> None:
+    def __init__(self, folder: Path, keep: int = 2, average: int = 1, every: int = 1) -> None:
         self.folder, self.keep, self.average = folder, keep, average
+        self.every = every  # steps between the weights that are averaged
 
     def steps(self, pattern: str = STATE) -> list[int]:
         """The steps that have a file of this kind, oldest first."""
@@ -38,15 +41,26 @@ class Checkpoints:
     def save(self, state: dict[str, Any]) -> None:
         """Write a checkpoint, and only then delete what has become too old."""
         content = io.BytesIO()
-        torch.save({"format_version": FORMAT_VERSION, **state}, content)
+        torch.save({"format_version": 2 if state.get("parts") else 1, **state}, content)
         write_atomically(self.folder / STATE.format(state["step"]), content.getbuffer())
         steps = self.steps()
         for step in steps[: -self.keep]:
             (self.folder / STATE.format(step)).unlink()
-        # A run that falls back to the oldest checkpoint must still find its weights to average.
-        older = [step for step in self.steps(WEIGHTS) if step <= steps[-self.keep :][0]]
-        for step in older[: -self.average]:
-            (self.folder / WEIGHTS.format(step)).unlink()
+        # A run that falls back to the oldest checkpoint must still find its best and its average.
+        for pattern, needed in ((WEIGHTS, self.average), (BEST, 1)):
+            older = [step for step in self.steps(pattern) if step <= steps[-self.keep :][0]]
+            for step in older[:-needed]:
+                (self.folder / pattern.format(step)).unlink()
+
+    def set_aside(self, first: int) -> None:
+        """Keep a run from resuming at this step or later, because its weights had diverged."""
+        for step in (step for step in self.steps() if step >= first):
+            (path := self.folder / STATE.format(step)).replace(path.with_suffix(".diverged"))
+
+    def forget_best_after(self, step: int) -> None:
+        """That work will be done again, and may turn out otherwise."""
+        for later in (later for later in self.steps(BEST) if later > step):
+            (self.folder / BEST.format(later)).unlink()
 
     def newest_intact(self) -> int | None:
         """The step to resume from, or None if the run has saved none."""
@@ -79,20 +93,33 @@ class Checkpoints:
         check_version(path, version, FORMAT_VERSION)
         return state
 
-    def save_weights(self, step: int, weights: dict[str, Tensor]) -> None:
-        save_weights(self.folder / WEIGHTS.format(step), weights)
+    def save_weights(self, step: int, weights: dict[str, Tensor], pattern: str = WEIGHTS) -> None:
+        save_weights(self.folder / pattern.format(step), weights)
+
+    def load_weights(self, step: int, pattern: str = WEIGHTS) -> dict[str, Tensor]:
+        return load_weights(self.folder / pattern.format(step))
 
     def averaged(self, step: int, weights: dict[str, Tensor]) -> dict[str, Tensor]:
         """The mean of these weights and of the last ones that were saved before `step`."""
-        earlier = [saved for saved in self.steps(WEIGHTS) if saved < step]
-        chosen = earlier[max(len(earlier) - self.average + 1, 0) :]
-        if chosen:
-            log.info(f"Averaging the weights of steps {', '.join(map(str, [*chosen, step]))}.")
-        final = {name: weight.cpu() for name, weight in weights.items()}
-        return average_weights(
-            final if at == step else load_weights(self.folder / WEIGHTS.format(at))
-            for at in [*chosen, step]
-        )
+        earlier, used = range(self.every, step, self.every), []
+
+        def usable() -> Iterator[dict[str, Tensor]]:
+            for at in earlier[max(len(earlier) - self.average + 1, 0) :]:
+                try:
+                    yield self.load_weights(at)
+                    used.append(at)
+                except InputError:
+                    path = self.folder / WEIGHTS.format(at)
+                    log.warning(f"{path} is missing or damaged, so the average leaves it out.")
+            yield weights
+
+        # A counter or a mask has no mean, and keeps its last value.
+        floats = [name for name, weight in weights.items() if weight.is_floating_point()]
+        floats = [name for name in floats if weights[name].isfinite().all()]
+        mean = average_weights({name: each[name].cpu() for name in floats} for each in usable())
+        if used:
+            log.info(f"Averaging the weights of steps {', '.join(map(str, [*used, step]))}.")
+        return weights | mean
 
 
 def is_intact(path: Path) -> bool:

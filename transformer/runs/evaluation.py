@@ -11,7 +11,7 @@ from transformer.recipes.schema import Recipe
 from transformer.scoring import Score, score
 from transformer.translator import Translator
 
-SCORES = "scores.json"
+SCORES, TRANSLATIONS = "scores.json", "{}.translations.txt"
 EXAMPLES = 3
 
 
@@ -21,8 +21,13 @@ def recipe_score(outputs: Sequence[str], references: Sequence[str], recipe: Reci
     return score(outputs, references, language=recipe.data.target, tokenize=tokenize)
 
 
+def remove_scores(folder: Path) -> None:
+    for name in (SCORES, *map(TRANSLATIONS.format, ("valid", "test"))):
+        (folder / name).unlink(missing_ok=True)
+
+
 def evaluate(
-    translator: Translator, data: Prepared, recipe: Recipe, folder: Path
+    translator: Translator, data: Prepared, recipe: Recipe, folder: Path, step: int
 ) -> dict[str, Any]:
     """Write each set's translations and scores.json, and return what that file holds."""
     settings, results = recipe.evaluation, {}
@@ -31,8 +36,9 @@ def evaluate(
             continue
         sources, references = zip(*pairs, strict=True)
         outputs = translator.translate(sources, settings.beam, settings.alpha)
-        write_atomically(folder / f"{split}.translations.txt", "\n".join(outputs) + "\n")
-        result = {"set": data.names[split], "beam": settings.beam, "alpha": settings.alpha}
+        write_atomically(folder / TRANSLATIONS.format(split), "\n".join(outputs) + "\n")
+        result: dict[str, Any] = {"set": data.names[split], "step": step}
+        result |= {"beam": settings.beam, "alpha": settings.alpha}
         result |= recipe_score(outputs, references, recipe)._asdict()
         if settings.paper:
             paper = score(outputs, references, language=recipe.data.target, paper=True)

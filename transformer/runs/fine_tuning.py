@@ -12,12 +12,15 @@ from transformer.data.prepared import Prepared
 from transformer.data.vocabulary import Vocabulary
 from transformer.errors import InputError
 from transformer.folder import CONFIG
+from transformer.own_model import OwnModel
 from transformer.recipes.schema import BUNDLED, GENERAL, Recipe, VocabularySettings
 from transformer.runs.run_folder import INIT, read_record
 from transformer.translator import Translator
+from transformer.weights import converted
 
 log = logging.getLogger(__name__)
 
+NAMES = {BUNDLED: "the bundled model", GENERAL: "the bundled general model"}
 RATE_AT_128 = 5e-4  # chosen for the bundled model, of width 128, on validation data
 
 
@@ -26,8 +29,8 @@ def fitting_rate(d_model: int) -> float:
     return RATE_AT_128 * (128 / d_model) ** 0.5
 
 
-def load(path: Path) -> Translator:
-    start = Translator.load(path, "cpu")
+def load(path: Path, own: OwnModel | None) -> Translator:
+    start = Translator.load(path, "cpu", model=own)
     if type(start.vocabulary) is not Vocabulary:
         raise InputError(
             f"{path} is an imported model, such as Marian's, with a vocabulary of another kind. "
@@ -37,11 +40,13 @@ def load(path: Path) -> Translator:
 
 
 def is_same(one: Translator, other: Translator) -> bool:
-    first, second = (safetensors.torch.save(each.model.state_dict()) for each in (one, other))
+    first, second = (
+        safetensors.torch.save(converted(each.model.state_dict(), None)) for each in (one, other)
+    )
     return first == second and one.vocabulary.model == other.vocabulary.model
 
 
-def starting_model(recipe: Recipe, run: Path) -> Translator | None:
+def starting_model(recipe: Recipe, run: Path, own: OwnModel | None = None) -> Translator | None:
     """The model that training.init names or, once the run has begun, the run's copy of it."""
     if not (name := recipe.training.init):
         return None
@@ -53,9 +58,9 @@ def starting_model(recipe: Recipe, run: Path) -> Translator | None:
                 "Choose a folder outside it."
             )
     if not ((run / INIT / CONFIG).is_file() and (record := read_record(run))):
-        return load(origin)
-    copy, before = load(run / INIT), record["settings"].get("training.init")
-    if name != before and origin.is_dir() and not is_same(copy, load(origin)):
+        return load(origin, own)
+    copy, before = load(run / INIT, own), record["settings"].get("training.init")
+    if name != before and origin.is_dir() and not is_same(copy, load(origin, own)):
         raise InputError(
             f"{run} holds a different run: it began from {before}, and {name} is another model.\n"
             "Use another --out folder."
@@ -88,7 +93,7 @@ def begin(recipe: Recipe, start: Translator, data: Prepared, run: Path) -> None:
     start.save(run / INIT)
     name, config, rate = recipe.training.init, recipe.model, recipe.optimizer.peak_rate or 0
     log.info(
-        f"Fine-tuning {'the bundled model' if name == BUNDLED else name} at a peak rate of "
+        f"Fine-tuning {NAMES.get(name, name)} at a peak rate of "
         f"{rate:.2g}. Its vocabulary of {config.vocab_size:,} tokens and its architecture are "
         "kept, whatever the recipe says of them."
     )

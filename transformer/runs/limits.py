@@ -59,6 +59,9 @@ def checkpoint_bytes(recipe: Recipe) -> int:
     kept = min(training.average + span + 1, training.steps // training.average_every)
     # A state holds the weights and Adam's two averages. The last 1 is the finished model.
     copies = 3 * states + kept * (training.average > 1) + bool(training.init) + 1
+    copies += training.keep_best * (
+        machine.keep_checkpoints * machine.save_every // machine.validate_every + 2
+    )
     return 4 * count_parameters(recipe.model, recipe.variant) * copies
 
 

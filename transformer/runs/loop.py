@@ -14,13 +14,17 @@ from torch import Tensor
 
 from transformer.data.batching import Batcher
 from transformer.errors import InputError, Interrupted
+from transformer.own_model import Parts, check_parts
 from transformer.recipes.schema import Recipe
 from transformer.runs.checkpoints import Checkpoints
+from transformer.runs.early_stopping import EarlyStopping, StopTraining
 from transformer.runs.metrics import Metrics
 from transformer.runs.progress import Progress
 from transformer.runs.stopping import Health, deferred_signals
 from transformer.training.parallel import ParallelTrainer
 from transformer.training.prefetch import updates
+
+HIGHEST_RATE = 5e-3  # of any built-in recipe. After a divergence, the advice is never above it
 
 
 class Report(NamedTuple):
@@ -43,11 +47,14 @@ class Loop:
     validate: Callable[[], dict[str, float]]
     check_up: Callable[[int, dict[str, float]], str]
     vocabulary_hash: str
+    early_stopping: EarlyStopping
     callbacks: Sequence[Callable[[Report], object]] = ()
+    parts: Parts = field(default_factory=dict)  # the model's own
     step: int = 0
     seconds: float = 0.0
     rate_scale: float = 1.0  # as last recorded
     save_owed: bool = False  # put off, because the newest loss looked wrong
+    ruined_at: int | None = None  # since this step, the weights are worse than untrained ones
     health: Health = field(default_factory=Health)
 
     def state(self) -> dict[str, Any]:
@@ -58,6 +65,7 @@ class Loop:
             "rate_scale": self.rate_scale,
             "health": asdict(self.health),
             "vocabulary_hash": self.vocabulary_hash,
+            "parts": self.parts,
             "weights": self.trainer.objective.state_dict(),
             "optimizers": [optimizer.state_dict() for optimizer in self.trainer.optimizers],
             "scaler": self.trainer.scaler.state_dict(),
@@ -69,6 +77,7 @@ class Loop:
                 "The prepared data has another vocabulary than the checkpoint was trained with. "
                 "Restore the run's data folder, or train into another folder."
             )
+        check_parts(state.get("parts", {}), self.parts, self.metrics.folder)
         self.step, self.seconds = state["step"], state["seconds"]
         self.rate_scale, self.health = state["rate_scale"], Health(**state["health"])
         self.trainer.objective.load_state_dict(state["weights"])
@@ -79,6 +88,8 @@ class Loop:
 
     def run(self, quiet: bool) -> None:
         steps, ranks = self.recipe.training.steps, self.trainer.ranks
+        if ranks.on_rank_zero(self.has_stopped_early):
+            return
         progress = Progress(self.step, steps, self.seconds, quiet or self.step == steps)
         coming = updates(self.batcher, range(self.step + 1, steps + 1), ranks.device)
         losses: list[Tensor] = []  # left on the device until a report, so no step waits for it
@@ -94,12 +105,20 @@ class Loop:
                 stopping, check_up = ranks.sum([len(signals), time.monotonic() >= check_up_at])
                 if tasks := self.tasks_due(bool(stopping), bool(check_up)):
                     whole_losses = ranks.sum(torch.stack(losses).tolist())
-                    self.pause(tasks, whole_losses, torch.stack(norms).tolist(), progress)
+                    if self.pause(tasks, whole_losses, torch.stack(norms).tolist(), progress):
+                        return
                     losses, norms = [], []
                     check_up_at = math.inf if check_up else check_up_at
                 if stopping and not self.save_owed:
                     message = f"Stopped. Saved step {self.step:,}: run the same command to go on."
                     raise Interrupted(message, signals[0] if signals else signal.SIGTERM)
+
+    def has_stopped_early(self) -> bool:
+        """Whether a resumed run has no patience left. A validation that it missed is made up."""
+        self.checkpoints.forget_best_after(self.step)
+        if "validate" in self.tasks_due(False, False) and self.early_stopping.lacks(self.step):
+            self.early_stopping.record(self.step, self.validate())
+        return self.early_stopping.is_due()
 
     def tasks_due(self, stopping: bool, check_up: bool) -> set[str]:
         training, machine, step = self.recipe.training, self.recipe.machine, self.step
@@ -115,18 +134,18 @@ class Loop:
 
     def pause(
         self, tasks: set[str], losses: list[float], norms: list[float], progress: Progress
-    ) -> None:
-        """Check the run's health before anything is written, then let rank 0 do the tasks."""
+    ) -> bool:
+        """Check the run's health, then let rank 0 do the tasks. True if the run is to end here."""
         max_rise, ranks = self.recipe.machine.max_loss_rise, self.trainer.ranks
+        if self.step == len(losses):  # they begin with the loss of the untrained weights
+            self.health.start = max(math.log(self.recipe.model.vocab_size), losses[0])
+        for step, loss in enumerate(losses, self.step - len(losses)):  # that step's weights gave it
+            is_sound = loss <= self.health.ceiling(max_rise)
+            self.ruined_at = None if is_sound else self.ruined_at or step
         weights = torch.stack([w.isfinite().all() for w in self.trainer.objective.parameters()])
         may_overflow = self.trainer.scaler.is_enabled()
         if self.health.has_diverged(losses, max_rise, may_overflow) or not weights.all():
-            saved = ranks.on_rank_zero(self.checkpoints.steps)
-            raise InputError(
-                f"Training diverged by step {self.step:,}.\nTo go on from "
-                f"{f'the checkpoint of step {saved[-1]:,}' if saved else 'the start'} at a lower "
-                f"rate, add --set optimizer.rate_scale={self.recipe.optimizer.rate_scale / 2:g}"
-            )
+            raise InputError(ranks.on_rank_zero(self.after_divergence))
         # What may be the start of a divergence must not push out a good checkpoint. Within a few
         # updates, either the loss is back or the run has diverged.
         suspect = self.health.is_suspect(max_rise) and self.step < self.recipe.training.steps
@@ -135,10 +154,24 @@ class Loop:
         losses, norms = (list(filter(math.isfinite, values)) for values in (losses, norms))
         figures = progress.report(fmean(losses)) if losses else {}
         figures |= {"gradient_norm": fmean(norms)} if norms else {}
-        ranks.on_rank_zero(lambda: self.write(tasks, figures, progress))
+        stop = ranks.on_rank_zero(lambda: self.write(tasks, figures, progress))
         progress.restart()
+        return stop
 
-    def write(self, tasks: set[str], figures: dict[str, float], progress: Progress) -> None:
+    def after_divergence(self) -> str:
+        """Set aside any checkpoint that had already diverged, and say how to go on."""
+        if self.ruined_at is not None:
+            self.checkpoints.set_aside(self.ruined_at)
+        saved, optimizer = self.checkpoints.steps(), self.recipe.optimizer
+        peak = self.trainer.schedule(max(optimizer.warmup, 1))
+        scale = optimizer.rate_scale * min(0.5, HIGHEST_RATE / peak)
+        return (
+            f"Training diverged by step {self.step:,}.\nTo go on from "
+            f"{f'the checkpoint of step {saved[-1]:,}' if saved else 'the start'} at a lower "
+            f"rate, add --set optimizer.rate_scale={scale:.3g}"
+        )
+
+    def write(self, tasks: set[str], figures: dict[str, float], progress: Progress) -> bool:
         if self.rate_scale != self.recipe.optimizer.rate_scale:
             self.rate_scale = self.recipe.optimizer.rate_scale
             self.metrics.write(self.metrics.resumed_at + 1, rate_scale=self.rate_scale)
@@ -149,18 +182,30 @@ class Loop:
         if "keep weights" in tasks:
             self.checkpoints.save_weights(self.step, self.trainer.objective.state_dict())
         if "save" in tasks:
-            self.seconds = progress.seconds
-            self.checkpoints.save(self.state())
+            self.save(progress)
         if tasks & {"validate", "check up"}:  # last, so that a failure here costs no checkpoint
             scores = self.validate()
             progress.say(f"Step {self.step:,}: {summarise(scores)}")
             if "validate" in tasks:  # the check-up's step depends on the clock, so it is not kept
-                self.metrics.write(self.step, **scores)
+                self.early_stopping.record(self.step, scores)
                 figures |= scores
         if "check up" in tasks and "loss" in figures and not progress.bar.disable:
             progress.say(self.check_up(self.step, figures))
+        stop = "validate" in tasks and self.early_stopping.is_due()
         for callback in self.callbacks:
-            callback(Report(self.step, figures, "save" in tasks))
+            try:
+                callback(Report(self.step, figures, "save" in tasks))
+            except StopTraining:
+                stop = True
+        if stop and "save" not in tasks:
+            self.save(progress)
+        if stop and "validate" not in tasks:
+            self.early_stopping.record(self.step, self.validate())
+        return stop
+
+    def save(self, progress: Progress) -> None:
+        self.seconds = progress.seconds
+        self.checkpoints.save(self.state())
 
 
 def summarise(scores: dict[str, float]) -> str:

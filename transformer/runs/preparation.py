@@ -23,9 +23,11 @@ from transformer.data.vocabulary import Vocabulary
 from transformer.errors import InputError
 from transformer.files import PARTIAL, write_atomically
 from transformer.recipes.schema import DataSettings, Recipe
+from transformer.runs.given_pairs import GivenPairs
 from transformer.runs.run_folder import DATA, FITTED, RUN, is_empty, locked
 
 MADE_FROM = "made-from.json"
+NO_PAIRS = GivenPairs()
 
 
 def open_tables(data: DataSettings) -> dict[str, Table]:
@@ -62,9 +64,11 @@ def read_set(
     return pairs, name
 
 
-def open_corpus(data: DataSettings) -> corpora.Corpus:
+def open_corpus(data: DataSettings, given: GivenPairs = NO_PAIRS) -> corpora.Corpus:
     tables = open_tables(data)
-    if data.corpus == "toy":
+    if given.train:
+        corpus = corpora.Corpus(given.train.__iter__, [], [], corpora.OWN_NAMES)
+    elif data.corpus == "toy":
         corpus = corpora.toy(data.source, data.target, data.toy_pairs, data.toy_max_words)
     elif data.corpus == "multi30k":
         corpus = corpora.captions(data.source, data.target)
@@ -77,13 +81,17 @@ def open_corpus(data: DataSettings) -> corpora.Corpus:
     if data.valid:
         corpus.valid, name = read_set(data.valid, tables.get("valid"), data.encoding, corpus.notes)
         corpus.names = (name, corpus.names[1])
+    if given.valid:
+        corpus.valid, corpus.names = given.valid, ("validation pairs", corpus.names[1])
     if data.test:
         corpus.test, name = read_set(data.test, tables.get("test"), data.encoding, corpus.notes)
         corpus.names = (corpus.names[0], name)
     return corpus
 
 
-def ensure_prepared(recipe: Recipe, run: Path, vocabulary: Vocabulary | None = None) -> Path:
+def ensure_prepared(
+    recipe: Recipe, run: Path, vocabulary: Vocabulary | None = None, given: GivenPairs = NO_PAIRS
+) -> Path:
     """The folder that holds this recipe's prepared corpus, filled now if need be."""
     folder = Path(recipe.machine.data_folder or run / DATA)
     made_from = {f"data.{key}": value for key, value in asdict(recipe.data).items()}
@@ -100,7 +108,7 @@ def ensure_prepared(recipe: Recipe, run: Path, vocabulary: Vocabulary | None = N
     with locked(folder):
         write_atomically(folder / MADE_FROM, json.dumps(made_from, indent=2) + "\n")
         prepare(
-            open_corpus(recipe.data),
+            open_corpus(recipe.data, given),
             folder,
             size=recipe.vocabulary.size,
             coverage=recipe.vocabulary.character_coverage,

@@ -2,8 +2,9 @@
 
 import hashlib
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,17 @@ import torch
 from transformer.data.prepared import Prepared, open_prepared
 from transformer.errors import InputError
 from transformer.files import user_path
+from transformer.own_model import OwnModel, own_parts
+from transformer.parts import is_plain
 from transformer.recipes.schema import Recipe
+from transformer.recipes.variant import PAPER
 from transformer.runs import assembly, epochs, fine_tuning, limits
 from transformer.runs.check_up import CheckUp
-from transformer.runs.checkpoints import Checkpoints
-from transformer.runs.evaluation import evaluate
+from transformer.runs.checkpoints import BEST, Checkpoints
+from transformer.runs.early_stopping import EarlyStopping
+from transformer.runs.evaluation import evaluate, remove_scores
 from transformer.runs.forecast import warn_of_cpu
+from transformer.runs.given_pairs import GivenPairs
 from transformer.runs.loop import Loop, Report, summarise
 from transformer.runs.metrics import Metrics
 from transformer.runs.preparation import check_files, ensure_prepared
@@ -37,22 +43,30 @@ def train(
     *,
     quiet: bool = False,
     callbacks: Sequence[Callable[[Report], object]] = (),
+    model: OwnModel | None = None,
+    pairs: Iterable[Sequence[str]] | None = None,
+    valid: Iterable[Sequence[str]] | None = None,
 ) -> dict[str, Any]:
     """Start or resume the run in `out`. Returns what its scores.json holds.
 
     Each callback is given a `Report` whenever the run has logged, validated or saved.
+    `model` makes a model of your own from a `ModelConfig`. `pairs` and `valid` are (source, target)
+    sentences that take the place of the recipe's. To resume, pass the same three again.
     """
-    folder, machine = user_path(out), recipe.machine
+    folder, machine, given = user_path(out), recipe.machine, GivenPairs.checked(pairs, valid)
     check_tokenizer(None if recipe.evaluation.tokenize == "auto" else recipe.evaluation.tokenize)
+    recipe = given.applied_to(recipe)
     check_files(recipe.data)
-    if start := fine_tuning.starting_model(recipe, folder):
+    if start := fine_tuning.starting_model(recipe, folder, model):
         recipe = fine_tuning.with_architecture_of(recipe, start)
+    if model is not None and recipe.variant != PAPER:
+        raise InputError("Both model= and the recipe's [variant] choose a model. Leave one out.")
     limits.check_memory(recipe.model, recipe.variant)
     if machine.threads:
         torch.set_num_threads(machine.threads)
     with join(machine.device) as ranks, ExitStack() as held:
         metrics = held.enter_context(closing(Metrics(folder, machine.tensorboard)))
-        ranks.on_rank_zero(lambda: held.enter_context(hold_folder(folder, recipe)))
+        ranks.on_rank_zero(lambda: held.enter_context(hold_folder(folder, recipe, given.hashes())))
         if not (folder / RUN).is_file():
             raise InputError(f"Rank {ranks.rank} cannot see {folder}. All machines must share it.")
         ranks.on_rank_zero(lambda: limits.check_room(recipe, folder))
@@ -62,10 +76,10 @@ def train(
                 warn_of_cpu(recipe, done, ranks.size)
         vocabulary = start.vocabulary if start else None
         data = open_prepared(
-            ranks.on_rank_zero(lambda: ensure_prepared(recipe, folder, vocabulary))
+            ranks.on_rank_zero(lambda: ensure_prepared(recipe, folder, vocabulary, given))
         )
         held.enter_context(explained_failures(machine.micro_batch_tokens))
-        objective = assembly.build_objective(recipe, len(data.vocabulary), ranks.device)
+        objective = assembly.build_objective(recipe, len(data.vocabulary), ranks.device, model)
         if start:
             objective.model.load_state_dict(start.model.state_dict())
             ranks.on_rank_zero(lambda: fine_tuning.begin(recipe, start, data, folder))
@@ -80,19 +94,23 @@ def train(
 def build_loop(
     recipe: Recipe, objective: TranslationLoss, data: Prepared, metrics: Metrics, ranks: Ranks
 ) -> Loop:
-    batcher = assembly.build_batcher(recipe, data, ranks)
-    recipe = epochs.shortened(recipe, batcher)
+    batcher = assembly.build_batcher(recipe, data, ranks, may_pack=is_plain(objective.model))
+    recipe = replace(epochs.shortened(recipe, batcher), model=objective.model.config)
     training, machine = recipe.training, recipe.machine
     trainer = assembly.build_trainer(recipe, objective, ranks)
+    sizes = machine.keep_checkpoints, training.average, training.average_every
+    checkpoints = Checkpoints(metrics.folder / CHECKPOINTS, *sizes)
     return Loop(
         recipe,
         trainer,
         batcher,
-        Checkpoints(metrics.folder / CHECKPOINTS, machine.keep_checkpoints, training.average),
+        checkpoints,
         metrics,
         Validation(recipe, objective, data),
         CheckUp(recipe, trainer, data),
         hashlib.sha256(data.vocabulary.model).hexdigest(),
+        EarlyStopping(training, objective, checkpoints, metrics),
+        parts=own_parts(objective.model),
     )
 
 
@@ -131,8 +149,15 @@ def begin(asked: Recipe, loop: Loop, data: Prepared, folder: Path) -> None:
 
 
 def finish(loop: Loop, objective: TranslationLoss, data: Prepared, folder: Path) -> dict[str, Any]:
-    objective.load_state_dict(loop.checkpoints.averaged(loop.step, objective.state_dict()))
+    step, checkpoints = loop.step, loop.checkpoints
+    if loop.recipe.training.keep_best:
+        step = max(checkpoints.steps(BEST), default=step)
+        log.info(f"Keeping the weights of step {step:,}, which had the lowest perplexity.")
+        objective.load_state_dict(checkpoints.load_weights(step, BEST))
+    else:
+        objective.load_state_dict(checkpoints.averaged(step, objective.state_dict()))
     translator = translator_for(loop.recipe, objective, data)
+    remove_scores(folder)  # they belong to the model that is about to be replaced
     translator.save(folder)
     log.info(f"Saved the model in {folder}. Scoring it.")
-    return evaluate(translator, data, loop.recipe, folder)
+    return evaluate(translator, data, loop.recipe, folder, step)

@@ -50,10 +50,13 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def hold_folder(folder: Path, recipe: Recipe) -> Iterator[None]:
+def hold_folder(
+    folder: Path, recipe: Recipe, in_memory: dict[str, list[str]] | None = None
+) -> Iterator[None]:
     """Hold `folder` for this recipe: it must be new, empty, or the home of the same run."""
     splits = ("train", "valid", "test")
     hashes = {f"data.{split}": digest(getattr(recipe.data, split)) for split in splits}
+    hashes |= in_memory or {}
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give --out a new or empty folder.")
     record = read_record(folder)
@@ -106,7 +109,7 @@ def start_or_check_record(
         check_version(folder / RUN, record.get("format_version"), FORMAT_VERSION)
         changes = differences(build(typed(record["settings"], folder)), recipe)
         changes += [
-            f"the files of {key} differ"
+            f"the {'files' if getattr(recipe.data, key[5:]) else 'pairs'} of {key} differ"
             for key in hashes
             if record["sha256"].get(key) != hashes[key]
         ]

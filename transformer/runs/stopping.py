@@ -40,6 +40,8 @@ class Health:
 
     recent: list[float] = field(default_factory=list)
     best: float = math.inf  # the lowest mean that a full window has had
+    # The first loss, or that of guessing if it is higher. It serves before any window is full.
+    start: float = math.inf
 
     def has_diverged(self, losses: list[float], max_rise: float, may_overflow: bool) -> bool:
         """Take in the newest losses. With loss scaling, a stray non-finite one was skipped."""
@@ -48,15 +50,21 @@ class Health:
             finite = [loss for loss in self.recent if math.isfinite(loss)]
             if len(self.recent) - len(finite) > (WINDOW // 2 if may_overflow else 0):
                 return True
+            if finite and fmean(finite) > self.ceiling(max_rise):
+                return True
             if len(self.recent) == WINDOW:
                 self.best = min(self.best, fmean(finite))
                 if fmean(finite) > self.best + max_rise:
                     return True
         return False
 
+    def ceiling(self, max_rise: float) -> float:
+        """Weights with a higher loss are worse than untrained ones."""
+        return self.start + max(max_rise, 2.0)
+
     def is_suspect(self, max_rise: float) -> bool:
         """Whether the newest loss looks like the start of a divergence."""
-        return not self.recent[-1] <= self.best + max_rise
+        return not self.recent[-1] <= min(self.best + max_rise, self.ceiling(max_rise))
 
 
 @contextmanager

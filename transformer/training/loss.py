@@ -12,6 +12,8 @@ def label_smoothed_loss(
 
     The right token's target is 1 - smoothing, and the others share the rest equally.
     """
+    if labels.shape != logits.shape[:-1]:
+        raise ValueError(f"labels {tuple(labels.shape)} do not fit logits {tuple(logits.shape)}")
     dtype = torch.promote_types(logits.dtype, torch.float32)  # a long sum needs 32 bits
     log_p = logits.log_softmax(dim=-1, dtype=dtype)  # (..., vocab_size)
     right = log_p.gather(-1, labels.unsqueeze(-1)).squeeze(-1)  # (...)

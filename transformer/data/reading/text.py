@@ -7,7 +7,7 @@ import re
 import unicodedata
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice, zip_longest
 from pathlib import Path
@@ -162,9 +162,13 @@ def iter_pairs(
     source: str | Path, target: str | Path, encoding: str | None = None
 ) -> Iterator[Pair]:
     """Stream two files line beside line. At the end, unequal lengths are an error."""
+    sides = (iter_lines(path, unless_utf8(path, encoding)) for path in (source, target))
+    return line_by_line(source, target, *sides)
+
+
+def line_by_line(source: str | Path, target: str | Path, *sides: Iterable[str]) -> Iterator[Pair]:
     source_lines = target_lines = surplus = 0
     unmatched = False
-    sides = (iter_lines(path, unless_utf8(path, encoding)) for path in (source, target))
     for left, right in zip_longest(*sides):
         source_lines += left is not None
         target_lines += right is not None
@@ -181,11 +185,18 @@ def iter_pairs(
         )
 
 
+def scored_lines(paths: Sequence[str | Path], encoding: str | None = None) -> list[tuple[str, ...]]:
+    """The lines of each file to score by, less those that are blank in all of them."""
+    files = [list(iter_lines(path, unless_utf8(path, encoding))) for path in paths]
+    for path, lines in zip(paths[1:], files[1:], strict=True):
+        list(line_by_line(paths[0], path, files[0], lines))  # refuses unequal lengths
+    if rows := [row for row in zip_longest(*files, fillvalue="") if "".join(row).strip()]:
+        return list(zip(*rows, strict=True))
+    raise InputError(f"{' and '.join(map(str, paths))} hold only blank lines.")
+
+
 def scored_pairs(one: str | Path, other: str | Path, encoding: str | None = None) -> list[Pair]:
-    """Two files to score by, less the lines that are blank in both."""
-    if pairs := [pair for pair in iter_pairs(one, other, encoding) if "".join(pair).strip()]:
-        return pairs
-    raise InputError(f"{one} and {other} hold only blank lines.")
+    return list(zip(*scored_lines([one, other], encoding), strict=True))
 
 
 def clean_pairs(pairs: Iterable[Pair], dropped: Counter[str]) -> Iterator[Pair]:

@@ -1,0 +1,14 @@
+from .charts import slider as slider
+from .charts import table as table
+from .explorer import attention_explorer as attention_explorer
+from .figures import heat_map as heat_map
+from .figures import show as show
+from .palette import BLUE as BLUE
+from .palette import GREEN as GREEN
+from .palette import GREY as GREY
+from .palette import INK as INK
+from .palette import ORANGE as ORANGE
+from .palette import PALETTE as PALETTE
+from .palette import PURPLE as PURPLE
+from .palette import RED as RED
+from .palette import SKY as SKY
