@@ -43,8 +43,7 @@ def own_parts(model: Any) -> Parts:
 def check_parts(saved: Parts, given: Parts, place: object) -> None:
     """Refuse to put saved weights into another kind of model than they came from."""
     for name in (name for name in saved | given if saved.get(name) != given.get(name)):
-        was, now = (parts.get(name, "the package's").split(";")[0] for parts in (saved, given))
-        was, now = (saved[name], given[name]) if was == now else (was, now)
+        was, now = (parts.get(name, "the package's") for parts in (saved, given))
         advice = "Pass the class that it was made with, as model=..., in Python."
         raise InputError(
             f"In {place}, {name or 'the model'} is {was}, but here it is {now}.\n"

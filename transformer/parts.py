@@ -81,11 +81,12 @@ def describe(module: nn.Module) -> str:
     """What a module computes, as far as its code, its settings and its shapes can tell."""
     kind: type = type(module)
     base, own = base_of(kind), own_methods(module)
-    words = [f"{kind.__name__} with its own {', '.join(own)}" if own else base.__name__]
+    title = f"{kind.__name__} with its own {', '.join(own)}" if own else base.__name__
+    words = []
     if base.__module__.startswith(KNOWN):
         words += [f"{name}={vars(module)[name]}" for name in SETTINGS if name in vars(module)]
-    words += [f"{n} {tuple(p.shape)}" for n, p in module.named_parameters(recurse=False)]
-    return "; ".join(words)
+    words += [f"{n} {list(p.shape)}" for n, p in module.named_parameters(recurse=False)]
+    return f"{title} ({', '.join(words)})" if words else title
 
 
 def differences(model: nn.Module, reference: nn.Module) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """Text in, text out: a model, its vocabulary and a search."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +25,7 @@ from transformer.folder import save_model
 from transformer.inputs import as_sentences
 from transformer.loading import BUNDLED, is_published, locate, open_model, source_language
 from transformer.model.fast import use_fast_kernels
+from transformer.model.multi_head import MultiHeadAttention
 from transformer.modes import evaluating
 from transformer.own_model import OwnModel, uncompiled
 from transformer.protocol import Model
@@ -187,6 +188,8 @@ class Translator:
 
         Each may have up to 1,024 tokens.
         """
+        if not any(isinstance(module, MultiHeadAttention) for module in self.model.modules()):
+            raise InputError(f"Only a Transformer has these maps, not {type(self.model).__name__}.")
         config = self.model.config
         [source] = encode_whole(as_sentences([sentence]), self.vocabulary, config)
         given = self.translate([sentence]) if translation is None else [translation]
@@ -206,12 +209,12 @@ class Translator:
                 segments += self._parts(spelled, self.vocabulary.encode(prefix))
         return segments
 
-    def _parts(self, sentence: str, language: list[int]) -> list[list[int]]:
+    def _parts(self, sentence: str, language: Sequence[int] = ()) -> list[list[int]]:
         """A sentence's ids in pieces of at most `max_length`, each after any language token."""
         ids = self.vocabulary.encode(text := tidy(sentence))
         room = max(self.max_length - len(language), 1)
         if len(ids) <= room:
-            return [language + ids] if ids else []
+            return [[*language, *ids]] if ids else []
         log.warning(
             f"The line that begins {text[:30]!r} has {len(ids):,} tokens, more than the model's "
             f"{room}. It is translated in parts."
@@ -223,7 +226,7 @@ class Translator:
             stops = [i for i in gaps if pieces[i - 1][-1] in ".!?"]
             # Cut after the next sentence, or else between words, or else anywhere.
             end = stops[0] if stops else gaps[-1] if gaps and end < len(ids) else end
-            parts.append(language + ids[start:end])
+            parts.append([*language, *ids[start:end]])
             start = end
         return parts
 

@@ -131,7 +131,8 @@ def test_public_parts_make_a_classifier_of_signals():
 
 
 def test_the_parts_load_nothing_but_torch():
-    parts = sorted(set(transformer.__all__) - {"Translator"})
+    others = {"Translator", "train", "load_recipe", "load_checkpoint", "StopTraining"}
+    parts = sorted(set(transformer.__all__) - others)
     code = f"""
 import sys, torch
 before = set(sys.modules)

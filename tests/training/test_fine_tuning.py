@@ -85,5 +85,5 @@ def test_data_that_another_vocabulary_cut_is_not_shared(command, run, tmp_path):
 def test_a_vocabulary_of_another_kind_is_refused_by_name(command, tune, run, tmp_path, monkeypatch):
     foreign = Translator.load(run, "cpu")
     foreign.vocabulary = type("Marian", (Vocabulary,), {})(foreign.vocabulary.model)
-    monkeypatch.setattr(Translator, "load", lambda *arguments: foreign)
+    monkeypatch.setattr(Translator, "load", lambda *arguments, **options: foreign)
     assert "Marian" in command.refuses(*tune, "--init", run, "--out", tmp_path / "out")

@@ -35,8 +35,8 @@ def test_pairs_in_memory_train_the_model_that_their_files_would(tmp_path):
 
 def test_a_recipe_without_data_takes_pairs_and_some_are_held_out(tmp_path):
     (tmp_path / "a.toml").write_text("[model]\nlayers = 1\nd_model = 8\nd_ff = 8\nheads = 1\n")
-    recipe = load_recipe(tmp_path / "a.toml", {"training.steps": 1, "evaluation.beam": 1})
-    with pytest.raises(InputError, match="names no data"):
+    recipe = load_recipe(tmp_path / "a.toml", {"training.steps": 1, "data.corpus": "memory"})
+    with pytest.raises(InputError, match="with pairs="):
         train(recipe, tmp_path / "run")
     assert train(recipe, tmp_path / "run", pairs=PAIRS, quiet=True)["valid"]["sentences"] == 3
 

@@ -33,7 +33,7 @@ class Batch(NamedTuple):
 
     def to(self, device: torch.device) -> "Batch":
         """The same batch on another device."""
-        return Batch(*(tensor.to(device, non_blocking=device.type == "cuda") for tensor in self))
+        return type(self)(*(part.to(device, non_blocking=device.type == "cuda") for part in self))
 
 
 def make_batch(sources: Sequence[Sequence[int]], targets: Sequence[Sequence[int]]) -> Batch:

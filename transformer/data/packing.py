@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
-import torch
 
 from transformer.data.batch import Batch, make_batch
 from transformer.data.sequences import Indices
@@ -28,9 +27,6 @@ def assign_rows(lengths: Indices, rows: int) -> Indices:
 
 class PackedBatch(Batch):
     """A batch with several pairs a row. END closes each source, and START opens each target."""
-
-    def to(self, device: torch.device) -> "PackedBatch":
-        return PackedBatch(*super().to(device))
 
 
 def make_packed_batch(rows: Sequence[Sequence[tuple[Sentence, Sentence]]]) -> PackedBatch:

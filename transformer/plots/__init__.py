@@ -1,6 +1,13 @@
 """The book's pictures. Needs the `plots` extra."""
 
-import lazy_loader
+from importlib.util import find_spec
 
-# Each name loads on first use, so that still figures do not need Altair.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+from transformer.plots.figures import heat_map, show
+from transformer.plots.palette import BLUE, GREEN, GREY, INK, ORANGE, PALETTE, PURPLE, RED, SKY
+
+if find_spec("altair"):  # still figures need only matplotlib
+    from transformer.plots.charts import slider, table
+    from transformer.plots.explorer import attention_explorer
+
+__all__ = ["attention_explorer", "heat_map", "show", "slider", "table"]
+__all__ += ["BLUE", "GREEN", "GREY", "INK", "ORANGE", "PALETTE", "PURPLE", "RED", "SKY"]

@@ -16,6 +16,7 @@ from transformer.scoring import Tokenizer
 
 FORMAT_VERSION = 1
 BUNDLED, GENERAL = "bundled", "general"  # as training.init, the models that come with the package
+OWN_CORPORA = ("files", "memory")
 
 
 def key(default: Any, about: str, low: Any = None, high: Any = None, example: Any = None) -> Any:
@@ -26,8 +27,8 @@ def key(default: Any, about: str, low: Any = None, high: Any = None, example: An
 
 @dataclass(frozen=True)
 class DataSettings:
-    corpus: Literal["files", "toy", "multi30k", "wmt14"] = key(
-        "files", "files, toy, multi30k or wmt14"
+    corpus: Literal["files", "toy", "multi30k", "wmt14", "memory"] = key(
+        "files", "files, toy, multi30k, wmt14, or memory: pairs from Python"
     )
     source: str = key("", "the language to translate from")
     target: str = key("", "the language to translate into")
@@ -226,7 +227,9 @@ def check_data(data: DataSettings) -> None:
         raise InputError("--columns chooses from a table. Give --train one file, or leave it out.")
     if data.encoding:
         check_encoding(data.encoding)
+    if data.corpus == "files" and not data.train:
+        raise InputError("The recipe names no data. Add --train SRC TGT, or set data.corpus.")
     if data.corpus != "files" and data.train:
         raise InputError(f'data.train needs data.corpus = "files", not "{data.corpus}".')
-    if data.corpus != "files" and data.source == data.target:
+    if data.corpus not in OWN_CORPORA and data.source == data.target:
         raise InputError("data.source and data.target must name two different languages.")

@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 
 from transformer.data.batching import Batcher
-from transformer.recipes.schema import Recipe
+from transformer.recipes.schema import OWN_CORPORA, Recipe
 from transformer.runs.assembly import build_schedule
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ def report(recipe: Recipe, batcher: Batcher) -> None:
     epochs = steps * batcher.buckets // len(batcher.plan)
     if limit and (most := steps_in(limit, batcher)) < steps:
         log.info(f"training.max_epochs is {limit:,}, so the run has {most:,} steps, not {steps:,}.")
-    elif not limit and recipe.data.corpus == "files" and epochs > TOO_MANY:
+    elif not limit and recipe.data.corpus in OWN_CORPORA and epochs > TOO_MANY:
         log.info(
             f"This recipe is for a larger corpus: it will read these pairs {epochs:,} times, and "
             f"learn them by heart.\nFor a shorter run, start anew with "

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from transformer.data.reading.text import Pair
 from transformer.errors import InputError
 from transformer.inputs import as_pairs
-from transformer.recipes.schema import Recipe
+from transformer.recipes.schema import OWN_CORPORA, Recipe
 
 Rows = Iterable[Sequence[str]] | None
 
@@ -30,13 +30,13 @@ class GivenPairs:
     def applied_to(self, recipe: Recipe) -> Recipe:
         """The recipe without the data that these pairs replace."""
         data = replace(recipe.data, valid=()) if self.valid else recipe.data
-        if self.train and data.corpus != "files":  # as with --train, its languages go too
-            data = replace(data, corpus="files", source="", target="")
+        if self.train and data.corpus not in OWN_CORPORA:  # as with --train, its languages go too
+            data = replace(data, source="", target="")
             recipe = replace(recipe, evaluation=replace(recipe.evaluation, published=None))
         if self.train:
-            data = replace(data, train=())
-        elif data.corpus == "files" and not data.train:
-            raise InputError("The recipe names no data. Add --train SRC TGT, or set data.corpus.")
+            data = replace(data, corpus="memory", train=())
+        elif data.corpus == "memory":
+            raise InputError('data.corpus is "memory", so call train from Python, with pairs=...')
         has_table = any(len(files) == 1 for files in (data.train, data.valid, data.test))
         return replace(recipe, data=data if has_table else replace(data, columns=()))
 

@@ -22,7 +22,7 @@ from transformer.data.reading.text import (
 from transformer.data.vocabulary import Vocabulary
 from transformer.errors import InputError
 from transformer.files import PARTIAL, write_atomically
-from transformer.recipes.schema import DataSettings, Recipe
+from transformer.recipes.schema import OWN_CORPORA, DataSettings, Recipe
 from transformer.runs.given_pairs import GivenPairs
 from transformer.runs.run_folder import DATA, FITTED, RUN, is_empty, locked
 
@@ -115,7 +115,7 @@ def ensure_prepared(
             sample_pairs=recipe.vocabulary.sample_pairs,
             max_length=recipe.data.max_length,
             vocabulary=vocabulary,
-            fit=recipe.data.corpus == "files" and record.get(FITTED, False),
+            fit=recipe.data.corpus in OWN_CORPORA and record.get(FITTED, False),
         )
     return folder
 
