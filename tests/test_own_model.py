@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import asdict, make_dataclass, replace
 from functools import partial
 from types import MethodType
 
@@ -17,6 +17,7 @@ from tests.own_models import RotaryAttention, Whole, near, rotary, rotate
 from tests.support import ROOT, assert_same_weights, randomised, small_model, snapshot, tiny
 from transformer import (
     InputError,
+    ModelConfig,
     MultiHeadAttention,
     Transformer,
     Translator,
@@ -115,6 +116,14 @@ CHANGES = {
     ),
     "a layer that mixes positions": lambda m, _: setattr(first(m), "feed_forward", Smear()),
     "a hook": lambda m, _: first(m).register_forward_hook(lambda _, x, y: y.cumsum(dim=1)),
+    "an attention shared with the encoder": lambda m, _: [
+        setattr(layer, "self_attention", shared)
+        for shared in [RotaryAttention(16, 4).double()]
+        for layer in (m.encoder.layers[0], first(m))
+    ],
+    "a class added to the package": lambda m, _: setattr(
+        first(m), "feed_forward", type("New", (Smear,), {"__module__": "transformer.model.new"})()
+    ),
     "forward": lambda m, _: setattr(m, "__class__", Sharper),
     "logits": lambda m, _: setattr(m.embedding, "logits", lambda x: x @ m.embedding.weight.T * 2),
 }
@@ -247,6 +256,75 @@ def test_a_model_in_training_mode_is_used_without_dropout_and_stays_in_that_mode
     assert [module.training for module in translator.model.modules()] == modes
 
 
+def with_kernel(kernel, config):
+    first(model := Transformer(config)).self_attention.kernel = kernel
+    return model
+
+
+def hooked(config):
+    first(model := Transformer(config)).register_forward_hook(lambda _, x, y: 2 * y)
+    return model
+
+
+def wide(width, config):
+    first(model := Transformer(config)).feed_forward = nn.Sequential(
+        nn.Linear(16, width), nn.Linear(width, 16)
+    )
+    return model
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "cause"),
+    [
+        (partial(with_kernel, near), partial(with_kernel, partial(attention)), "kernel near"),
+        (hooked, None, "its own hooks"),
+        (partial(wide, 8), partial(wide, 9), "does not fit"),
+    ],
+)
+def test_a_slightly_different_model_is_refused_on_loading_and_resuming(tmp_path, one, other, cause):
+    train(tiny(2), tmp_path, model=one, quiet=True)
+    Translator.load(tmp_path, model=one)
+    with pytest.raises(InputError, match=cause):
+        Translator.load(tmp_path, model=other)
+    with pytest.raises(InputError, match=cause):
+        train(tiny(4), tmp_path, model=other, quiet=True)
+
+
+def test_a_model_of_a_patched_class_is_not_loaded_without_the_patch(run, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(MultiHeadAttention, "attend", own_attend)
+        Translator.load(run, "cpu").save(run)
+        Translator.load(run, "cpu", model=Transformer)
+    with pytest.raises(InputError, match="its own attend own_attend"):
+        Translator.load(run, "cpu")
+
+
+def test_a_table_that_grows_in_a_search_can_still_be_trained_with(tiny_run):
+    class Growing(nn.Module):
+        table = torch.ones(0, 1)
+
+        def forward(self, x, start=0):
+            if x.size(1) > len(self.table):
+                self.table = torch.ones(x.size(1), 1)
+            return x * self.table[: x.size(1)]
+
+    translator = Translator.load(tiny_run, "cpu")
+    translator.model.positions = Growing()
+    translator.translate(SENTENCES[:1], beam=2)
+    translator.model(torch.tensor([[5, END]]), torch.tensor([[START]])).sum().backward()
+    assert translator.model.embedding.weight.grad.any()
+
+
+def test_a_config_may_be_extended(tmp_path):
+    extended = make_dataclass("Grouped", [("groups", int, 1)], bases=(ModelConfig,), frozen=True)
+
+    def model(config):
+        return Transformer(extended(**asdict(config)))
+
+    train(tiny(2), tmp_path, model=model, quiet=True)
+    assert Translator.load(tmp_path, model=model).model.config.groups == 1
+
+
 def test_an_attention_that_cannot_be_recorded_says_so():
     layer, x = MultiHeadAttention(8, 2), torch.randn(1, 3, 8)
     layer.forward = lambda x, memory, mask=None: layer.w_o(x)
@@ -266,6 +344,7 @@ def test_the_saved_example_of_version_3_is_not_changed_by_a_refusal(tmp_path):
 def test_the_manuals_page_runs(tmp_path, monkeypatch, capsys):
     page = (ROOT / "book/own-model.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
-    exec("".join(re.findall(r"```python\n(.*?)```", page, re.S)), {"__name__": "reader"})
+    exec("".join(re.findall(r"```python\n(.*?)```", page, re.S)), names := {"__name__": "reader"})
+    train(tiny(2), "outline", model=names["with_my_attention"], quiet=True)
     assert re.search(r"Difference: BLEU [+-]\d.* \(p = [01]\.\d+\)", capsys.readouterr().out)
     assert json.loads((tmp_path / "runs/short/scores.json").read_bytes())["valid"]["step"] < 1200

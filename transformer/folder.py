@@ -3,7 +3,7 @@
 import json
 import logging
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 
 import safetensors.torch
@@ -23,7 +23,7 @@ from transformer.files import (
 from transformer.model.config import ModelConfig
 from transformer.model.transformer import Transformer
 from transformer.own_model import OwnModel, Parts, own_parts
-from transformer.parts import has_own_hooks
+from transformer.parts import HOOKED, has_own_hooks
 from transformer.recipes.variant import PAPER, Variant
 from transformer.weights import CONFIG, converted, first_not_finite, load_weights, restore_model
 
@@ -61,10 +61,11 @@ def save_model(
     if len(vocabulary) != model.config.vocab_size:
         sizes = f"{len(vocabulary):,} tokens, and the model {model.config.vocab_size:,}"
         raise InputError(f"Nothing was saved: the vocabulary has {sizes}.")
-    if any(map(has_own_hooks, model.modules())):
+    if any(has_own_hooks(module) and HOOKED not in vars(module) for module in model.modules()):
         log.warning(f"The model has hooks, which are not saved in {folder}.")
     files = {WEIGHTS: safetensors.torch.save(weights), VOCABULARY: vocabulary.model}
-    config = {"format_version": 1, "model": asdict(model.config)}  # the oldest that can hold it
+    settings = {key.name: getattr(model.config, key.name) for key in fields(ModelConfig)}
+    config = {"format_version": 1, "model": settings}  # the oldest that can hold it
     if (variant := variant_of(model)) != PAPER:
         config |= {"format_version": 2, "variant": asdict(variant)}
     if isinstance(vocabulary, MarianVocabulary):

@@ -10,7 +10,7 @@ from torch import nn
 from transformer.baselines.variants import new_model, variant_of
 from transformer.errors import InputError
 from transformer.model.config import ModelConfig
-from transformer.parts import differences
+from transformer.parts import HOOKED, differences, has_own_hooks
 
 OwnModel = Callable[[ModelConfig], nn.Module] | nn.Module  # a class, a function, or the module
 Parts = dict[str, str]  # what stands at each name where a model has a part of its own
@@ -26,10 +26,12 @@ def instantiate(own: OwnModel, config: ModelConfig) -> Any:
     model = uncompiled(own if isinstance(own, nn.Module) else own(config))
     if not isinstance(model, nn.Module):
         raise TypeError(f"model must make an nn.Module from a config, but it gave {model!r}.")
-    if (found := vars(model).setdefault("config", config)) != config:
-        keys = [key for key, value in asdict(config).items() if getattr(found, key, ...) != value]
+    found = vars(model).setdefault("config", config)
+    if keys := [key for key, value in asdict(config).items() if getattr(found, key, ...) != value]:
         wanted = ", ".join(f"{key} = {getattr(config, key)}" for key in keys)
         raise InputError(f"The model must keep the config that it is given, which has {wanted}.")
+    for module in filter(has_own_hooks, model.modules()):
+        vars(module)[HOOKED] = True
     return model
 
 
@@ -44,7 +46,7 @@ def check_parts(saved: Parts, given: Parts, place: object) -> None:
     """Refuse to put saved weights into another kind of model than they came from."""
     for name in (name for name in saved | given if saved.get(name) != given.get(name)):
         was, now = (parts.get(name, "the package's") for parts in (saved, given))
-        advice = "Pass the class that it was made with, as model=..., in Python."
+        advice = "Pass the class that made it, as model=... of Python's train or Translator.load."
         raise InputError(
             f"In {place}, {name or 'the model'} is {was}, but here it is {now}.\n"
             f"{advice if saved else 'Leave model=... out, or use another folder.'}"

@@ -7,15 +7,27 @@ from typing import Any
 
 from torch import nn
 
+from transformer.model.attention import attention
 from transformer.model.embedding import TiedEmbedding
-from transformer.model.fast import FastDropout
+from transformer.model.fast import (
+    FastDropout,
+    fused_attention,
+    fused_causal_attention,
+    fused_layer_norm,
+)
+from transformer.model.norm import layer_norm
 from transformer.model.transformer import Transformer
 
-# The homes of the modules that caches and packing were written for.
-KNOWN = ("transformer.model.", "transformer.baselines.ablations")
+# The modules and kernels that the caches and packing were written for. One that is added to the
+# package later is treated as a user's until it is named here.
+LAYERS = {"Transformer", "Encoder", "Decoder", "EncoderLayer", "DecoderLayer", "Residual"}
+LAYERS |= {"MultiHeadAttention", "FeedForward", "LayerNorm", "BatchNorm", "TiedEmbedding"}
+LAYERS |= {"SinusoidalPositions", "LearnedPositions", "NoPositions"}
+KERNELS = (attention, fused_attention, fused_causal_attention, layer_norm, fused_layer_norm)
 # PyTorch's modules that treat each position alone, or only hold others.
 POSITION_WISE = {nn.Linear, nn.Dropout, nn.Identity, nn.ReLU, nn.GELU, nn.SiLU, nn.LayerNorm}
 POSITION_WISE |= {nn.RMSNorm, nn.ModuleList}
+HOOKED = "_made_with_hooks"  # marks a module whose hooks belong to the model, not to an observer
 SETTINGS = ("heads", "scale", "eps", "pre_norm")  # attributes of our parts that change a result
 
 
@@ -29,7 +41,6 @@ def is_ours(code: Callable[..., Any]) -> bool:
     return all(str(home).partition(".")[0] in ("transformer", "torch") for home in homes)
 
 
-@cache
 def base_of(kind: type) -> type:
     """The nearest class of ours or of PyTorch's."""
     return nn.Dropout if kind is FastDropout else next(filter(is_ours, kind.__mro__))
@@ -44,9 +55,17 @@ def methods_of(base: type) -> list[str]:
 
 def own_methods(module: nn.Module) -> list[str]:
     """The methods, and the kernel, that the user has overridden or patched."""
-    kind: type = type(module)
-    found = {name: getattr(module, name, None) for name in methods_of(base_of(kind))}
-    return [name for name, code in found.items() if callable(code) and not is_ours(code)]
+    found = {name: getattr(module, name, None) for name in methods_of(base_of(type(module)))}
+    return [
+        name
+        for name, code in found.items()
+        if callable(code) and not (code in KERNELS if name == "kernel" else is_ours(code))
+    ]
+
+
+def is_our_layer(module: nn.Module) -> bool:
+    base = base_of(type(module))
+    return base.__module__.startswith("transformer.") and base.__name__ in LAYERS
 
 
 def has_own_hooks(module: nn.Module) -> bool:
@@ -62,9 +81,8 @@ def is_plain(model: nn.Module, *, encoder_too: bool = True) -> bool:
     """Whether this is the paper's Transformer, whose layers a fast path may take apart."""
     if not isinstance(model, Transformer):
         return False
-    for name, module in model.named_modules():
-        kind: type = type(module)
-        known = base_of(kind) in POSITION_WISE or base_of(kind).__module__.startswith(KNOWN)
+    for name, module in model.named_modules(remove_duplicate=False):
+        known = base_of(type(module)) in POSITION_WISE or is_our_layer(module)
         if (encoder_too or not name.startswith("encoder")) and not (known and is_untouched(module)):
             return False
     return True
@@ -77,24 +95,31 @@ def runs_in_stages(model: nn.Module) -> bool:
     return tied and not has_own_hooks(model) and not {"forward", "encode"} & {*own_methods(model)}
 
 
-def describe(module: nn.Module) -> str:
-    """What a module computes, as far as its code, its settings and its shapes can tell."""
-    kind: type = type(module)
-    base, own = base_of(kind), own_methods(module)
-    title = f"{kind.__name__} with its own {', '.join(own)}" if own else base.__name__
-    words = []
-    if base.__module__.startswith(KNOWN):
-        words += [f"{name}={vars(module)[name]}" for name in SETTINGS if name in vars(module)]
+def own_code(module: nn.Module) -> list[str]:
+    """Its own methods, each with its function's name if that is another, and any hooks."""
+    found = []
+    for name in own_methods(module):
+        code = getattr(code := getattr(module, name), "func", code)  # that of a partial
+        called = getattr(code, "__name__", type(code).__name__)
+        found.append(name if called == name else f"{name} {called}")
+    return found + ["hooks"] * (HOOKED in vars(module))
+
+
+def describe(module: nn.Module, own: list[str]) -> str:
+    """What a module computes, as far as the names of its code, its settings and shapes can tell."""
+    title = f"{type(module).__name__} with its own {', '.join(own)}"
+    title = title if own else base_of(type(module)).__name__
+    settings = [name for name in SETTINGS if name in vars(module) and is_our_layer(module)]
+    words = [f"{name}={vars(module)[name]}" for name in settings]
     words += [f"{n} {list(p.shape)}" for n, p in module.named_parameters(recurse=False)]
     return f"{title} ({', '.join(words)})" if words else title
 
 
 def differences(model: nn.Module, reference: nn.Module) -> dict[str, str]:
     """By name, each module that is unlike the reference's. The whole model's name is ""."""
-    found, expected = (
-        {name: describe(module) for name, module in each.named_modules(remove_duplicate=False)}
-        for each in (model, reference)
-    )
+    found = {n: describe(m, own_code(m)) for n, m in model.named_modules(remove_duplicate=False)}
+    # A patched class patches the reference too, so that is described as the package wrote it.
+    expected = {name: describe(module, []) for name, module in reference.named_modules()}
     changed: dict[str, str] = {}
     for name in found | expected:
         inside = any(not outer or name.startswith(f"{outer}.") for outer in changed)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from transformer.data.batch import make_batch
 from transformer.data.batching import split_to_fit
@@ -13,6 +13,7 @@ from transformer.data.reading.text import excerpt, tidy
 from transformer.data.vocabulary import Vocabulary
 from transformer.errors import InputError
 from transformer.model.config import ModelConfig
+from transformer.model.multi_head import MultiHeadAttention
 from transformer.model.recording import record_attention
 
 MAX_TOKENS = 1024  # on each side. Attention's memory grows with the square of the length
@@ -44,6 +45,17 @@ def encode_whole(texts: list[str], vocabulary: Vocabulary, config: ModelConfig) 
                 f"limit is {limit:,}. Give one sentence at a time."
             )
     return encoded
+
+
+def check_has_maps(model: nn.Module) -> None:
+    modules = (module for _, module in model.named_modules(remove_duplicate=False))
+    if not (found := [module for module in modules if isinstance(module, MultiHeadAttention)]):
+        raise InputError(f"Only a Transformer has these maps, not {type(model).__name__}.")
+    if len(set(found)) < len(found):
+        raise InputError(
+            "Several layers share one attention module, and only its last use would be recorded. "
+            "Give each its own module, and let those share their w_q, w_k, w_v and w_o."
+        )
 
 
 @torch.no_grad()

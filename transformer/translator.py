@@ -25,13 +25,13 @@ from transformer.folder import save_model
 from transformer.inputs import as_sentences
 from transformer.loading import BUNDLED, is_published, locate, open_model, source_language
 from transformer.model.fast import use_fast_kernels
-from transformer.model.multi_head import MultiHeadAttention
 from transformer.modes import evaluating
 from transformer.own_model import OwnModel, uncompiled
 from transformer.protocol import Model
 from transformer.teacher_forcing import (
     AttentionMaps,
     attention_maps,
+    check_has_maps,
     encode_whole,
     log_probabilities,
     longest_sentence,
@@ -109,6 +109,8 @@ class Translator:
         language: str = "en",
     ) -> None:
         self.model = uncompiled(model)
+        if not hasattr(model, "config"):
+            raise InputError("The model needs a `config`: set it to the ModelConfig of its sizes.")
         self.vocabulary = vocabulary
         self.batch_tokens = batch_tokens  # source tokens times beam width, for each worker
         self.split_sentences, self.language = split_sentences, language
@@ -188,8 +190,7 @@ class Translator:
 
         Each may have up to 1,024 tokens.
         """
-        if not any(isinstance(module, MultiHeadAttention) for module in self.model.modules()):
-            raise InputError(f"Only a Transformer has these maps, not {type(self.model).__name__}.")
+        check_has_maps(self.model)
         config = self.model.config
         [source] = encode_whole(as_sentences([sentence]), self.vocabulary, config)
         given = self.translate([sentence]) if translation is None else [translation]

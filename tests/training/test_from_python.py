@@ -129,3 +129,11 @@ def test_the_mask_pool_can_be_switched_off(tmp_path, monkeypatch):
     assert json.loads((tmp_path / "off/scores.json").read_bytes())["valid"]["step"] == 2
     with pytest.raises(TypeError):
         train(tiny(2), tmp_path / "on", quiet=True)
+
+
+def test_lost_best_weights_cost_a_notice_and_not_the_run(tmp_path, caplog):
+    recipe = tiny(training__keep_best=True, machine__validate_every=4)
+    assert train(recipe, tmp_path, quiet=True)["valid"]["step"] == 12
+    (tmp_path / "checkpoints/best-0000012.safetensors").unlink()
+    assert train(recipe, tmp_path, quiet=True)["valid"]["step"] == 8
+    assert "best-0000012.safetensors is missing or damaged" in caplog.text

@@ -11,6 +11,7 @@ from transformer.decoding.greedy import greedy_search
 from transformer.decoding.search import Hypothesis, Stepper
 from transformer.decoding.tree import TreeStepper
 from transformer.decoding.uncached import DecodeStepper, ForwardStepper
+from transformer.modes import outside_inference_mode
 from transformer.parts import is_ours, is_plain, is_untouched, runs_in_stages
 from transformer.protocol import Model
 
@@ -32,6 +33,8 @@ def fast_search(
 ) -> list[list[Hypothesis]]:
     """The `n_best` outputs of each source. A beam of 1 is greedy search."""
     stepper = stepper_for(model, beam)
+    if not all(map(is_untouched, model.modules())):
+        stepper = outside_inference_mode(stepper)
     if beam == 1:
         found = greedy_search(stepper, source, limits, alpha)
         return [[best] if math.isfinite(best.score) else [] for best in found]  # as a beam does

@@ -19,9 +19,9 @@ def in_this_thread(hook: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def head_weights(
-    module: MultiHeadAttention, x: Tensor, memory: Tensor, mask: Tensor | None = None
+    module: MultiHeadAttention, x: Tensor, memory: Tensor, *args: Any, **kwargs: Any
 ) -> Tensor:
-    """The weights that each head uses in module(x, memory, mask), however it computes them."""
+    """The weight that each head gives to each value in module(x, memory, ...)."""
     keys, d_v = memory.size(-2), module.w_o.in_features // module.heads
     blocks = list(F.pad(torch.eye(keys), (0, -keys % d_v)).split(d_v, dim=1))  # (keys, d_v) each
     columns: list[Tensor] = []
@@ -37,7 +37,7 @@ def head_weights(
         undo.enter_context(module.w_v.register_forward_hook(in_this_thread(swap)))
         undo.enter_context(module.w_o.register_forward_pre_hook(in_this_thread(keep), prepend=True))
         for _ in range(len(blocks)):
-            module.eval().forward(x, memory, mask)  # without dropout
+            module.eval().forward(x, memory, *args, **kwargs)  # without dropout
     if blocks or not columns:
         raise TypeError(f"{type(module).__name__} must call w_v and w_o to be recorded")
     return torch.cat(columns, dim=-1)[..., :keys]  # (batch, heads, queries, keys)

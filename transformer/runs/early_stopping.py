@@ -4,8 +4,9 @@ import logging
 import math
 from dataclasses import dataclass
 
-from torch import nn
+from torch import Tensor, nn
 
+from transformer.errors import InputError
 from transformer.recipes.schema import TrainingSettings
 from transformer.runs.checkpoints import BEST, Checkpoints
 from transformer.runs.metrics import Metrics, read_metrics
@@ -49,3 +50,18 @@ class EarlyStopping:
         if due := sum(step > best for step in found) >= self.settings.patience:
             log.info(f"Stopping early: no validation has beaten that of step {best:,}.")
         return due
+
+    def best_weights(self) -> tuple[int, dict[str, Tensor]] | None:
+        """The step and the weights of the best validation whose file is whole."""
+        found = self.perplexities()
+        best = min(found, key=found.__getitem__, default=0)
+        for step in sorted({best, *self.checkpoints.steps(BEST)}, reverse=True):
+            try:
+                weights = self.checkpoints.load_weights(step, BEST)
+            except InputError:
+                log.warning(f"{self.checkpoints.folder / BEST.format(step)} is missing or damaged.")
+                continue
+            log.info(f"Keeping the weights of step {step:,}, the best that the run has kept.")
+            return step, weights
+        log.warning("Keeping the last weights in place of the best.")
+        return None

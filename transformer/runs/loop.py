@@ -23,6 +23,7 @@ from transformer.runs.progress import Progress
 from transformer.runs.stopping import Health, deferred_signals
 from transformer.training.parallel import ParallelTrainer
 from transformer.training.prefetch import updates
+from transformer.weights import misfit
 
 HIGHEST_RATE = 5e-3  # of any built-in recipe. After a divergence, the advice is never above it
 
@@ -78,6 +79,8 @@ class Loop:
                 "Restore the run's data folder, or train into another folder."
             )
         check_parts(state.get("parts", {}), self.parts, self.metrics.folder)
+        if cause := misfit(self.trainer.objective, state["weights"], "your model"):
+            raise InputError(f"The checkpoint of step {state['step']:,} does not fit: {cause}.")
         self.step, self.seconds = state["step"], state["seconds"]
         self.rate_scale, self.health = state["rate_scale"], Health(**state["health"])
         self.trainer.objective.load_state_dict(state["weights"])

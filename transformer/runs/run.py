@@ -19,7 +19,7 @@ from transformer.recipes.schema import Recipe
 from transformer.recipes.variant import PAPER
 from transformer.runs import assembly, epochs, fine_tuning, limits
 from transformer.runs.check_up import CheckUp
-from transformer.runs.checkpoints import BEST, Checkpoints
+from transformer.runs.checkpoints import Checkpoints
 from transformer.runs.early_stopping import EarlyStopping
 from transformer.runs.evaluation import evaluate, remove_scores
 from transformer.runs.forecast import warn_of_cpu
@@ -149,13 +149,12 @@ def begin(asked: Recipe, loop: Loop, data: Prepared, folder: Path) -> None:
 
 
 def finish(loop: Loop, objective: TranslationLoss, data: Prepared, folder: Path) -> dict[str, Any]:
-    step, checkpoints = loop.step, loop.checkpoints
+    step, weights = loop.step, objective.state_dict()
     if loop.recipe.training.keep_best:
-        step = max(checkpoints.steps(BEST), default=step)
-        log.info(f"Keeping the weights of step {step:,}, which had the lowest perplexity.")
-        objective.load_state_dict(checkpoints.load_weights(step, BEST))
+        step, weights = loop.early_stopping.best_weights() or (step, weights)
     else:
-        objective.load_state_dict(checkpoints.averaged(step, objective.state_dict()))
+        weights = loop.checkpoints.averaged(step, weights)
+    objective.load_state_dict(weights)
     translator = translator_for(loop.recipe, objective, data)
     remove_scores(folder)  # they belong to the model that is about to be replaced
     translator.save(folder)
