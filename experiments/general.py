@@ -1,4 +1,4 @@
-"""Bundle a finished run of general.toml as the `general` model, and record its scores.
+"""Average the checkpoints that a run of general.toml has kept, bundle the result, and score it.
 
     python -m experiments.general --run runs/general --trained-at COMMIT
 
@@ -16,7 +16,7 @@ import torch
 
 from experiments.general_corpus import PUNCTUATION, local_pairs
 from experiments.record import provenance
-from transformer import Translator
+from transformer import Translator, load_checkpoint
 from transformer.data.corpora.multi30k import multi30k
 from transformer.data.reading.text import Pair
 from transformer.files import sha256, write_atomically
@@ -24,14 +24,18 @@ from transformer.folder import WEIGHTS
 from transformer.loading import GENERAL
 from transformer.recipes.reading import load_recipe
 from transformer.results import FOLDER
+from transformer.runs.checkpoints import Checkpoints
 from transformer.runs.metrics import read_metrics
+from transformer.runs.run_folder import CHECKPOINTS
 from transformer.scoring import score
+from transformer.training.averaging import average_weights
 
 NEWS = "$TRANSFORMER_DATA/wmt14-test/en-de/newstest2013"
 COMMAND = (
     "python -m experiments.general_corpus --out runs/general-corpus && "
     "torchrun --nproc-per-node 2 -m transformer train experiments/general.toml "
-    f"--valid {NEWS}.en {NEWS}.de --out runs/general"
+    f"--valid {NEWS}.en {NEWS}.de --out runs/general "
+    "--steps {steps} --set machine.keep_checkpoints={kept}"
 )
 
 
@@ -61,11 +65,12 @@ def main() -> None:
     parser.add_argument("--run", type=Path, required=True)
     parser.add_argument("--trained-at", required=True, help="the commit that trained it")
     args = parser.parse_args()
-    Translator.load(args.run, "cpu").save(GENERAL, torch.float16)
-    translator, training = (
-        Translator.load(GENERAL, "cpu"),
-        load_recipe(args.run / "recipe.toml").training,
-    )
+    steps = Checkpoints(args.run / CHECKPOINTS).steps()
+    kept = [load_checkpoint(args.run, step, "cpu") for step in steps]
+    kept[0].model.load_state_dict(average_weights(each.model.state_dict() for each in kept))
+    kept[0].save(GENERAL, torch.float16)
+    translator = Translator.load(GENERAL, "cpu")
+    training = load_recipe(args.run / "recipe.toml").training
     scores: dict[str, Any] = {}
     for name, pairs in sets_to_score().items():
         sources, references = zip(*pairs, strict=True)
@@ -75,13 +80,14 @@ def main() -> None:
         )
     origin = provenance()
     result = {
-        "command": COMMAND,
+        "command": COMMAND.format(steps=steps[-1], kept=len(steps)),
         **origin,
         "commit": args.trained_at,
         "scored_by": shlex.join(["python", "-m", "experiments.general", *sys.argv[1:]]),
         "scored_at_commit": origin["commit"],
         "seed": training.seed,
         "parameters": sum(p.numel() for p in translator.model.parameters()),
+        "averaged_steps": steps,
         "batch_tokens": training.batch_tokens,
         "weights_sha256": sha256(GENERAL / WEIGHTS),
         "beam": 4,

@@ -1,7 +1,7 @@
 """Text in, text out: a model, its vocabulary and a search."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -207,15 +207,16 @@ class Translator:
                 segments.append(sentence)
             else:
                 spelled = truecased(sentence, self.vocabulary) if self.truecase else sentence
-                segments += self._parts(spelled, self.vocabulary.encode(prefix))
+                segments += self._parts(f"{prefix} {spelled}")
         return segments
 
-    def _parts(self, sentence: str, language: Sequence[int] = ()) -> list[list[int]]:
+    def _parts(self, sentence: str) -> list[list[int]]:
         """A sentence's ids in pieces of at most `max_length`, each after any language token."""
-        ids = self.vocabulary.encode(text := tidy(sentence))
+        prefix, text = self.vocabulary.split_language(tidy(sentence))
+        language, ids = self.vocabulary.encode(prefix), self.vocabulary.encode(text)
         room = max(self.max_length - len(language), 1)
         if len(ids) <= room:
-            return [[*language, *ids]] if ids else []
+            return [language + ids] if ids else []
         log.warning(
             f"The line that begins {text[:30]!r} has {len(ids):,} tokens, more than the model's "
             f"{room}. It is translated in parts."
@@ -227,7 +228,7 @@ class Translator:
             stops = [i for i in gaps if pieces[i - 1][-1] in ".!?"]
             # Cut after the next sentence, or else between words, or else anywhere.
             end = stops[0] if stops else gaps[-1] if gaps and end < len(ids) else end
-            parts.append([*language, *ids[start:end]])
+            parts.append(language + ids[start:end])
             start = end
         return parts
 
