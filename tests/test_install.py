@@ -75,6 +75,9 @@ def test_an_installed_package_translates_and_trains(repository, elsewhere, tmp_p
         source = next(tmp_path.glob("*.whl"))
     elsewhere.run("python", "-m", "pip", "install", source)
     assert "Hund" in elsewhere.run("transformer", "translate", input="A dog runs.\n")
+    paragraph = "Thank you for your help. I am tired. Can we talk tomorrow?\n"
+    german = elsewhere.run("transformer", "translate", "--model", "general", input=paragraph)
+    assert re.fullmatch(r".*Hilfe\. Ich bin müde\. .*morgen.*\?\n", german)
     trained = elsewhere.run("transformer", "train", "toy", "--out", "run", "--steps", "300")
     assert float(re.findall(r"BLEU ([\d.]+)", trained)[-1]) > 30
 
