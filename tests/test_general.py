@@ -19,7 +19,7 @@ def general():
 
 def test_it_is_the_papers_architecture_in_at_most_12_mb(general):
     config = general.model.config
-    assert not (config.pre_norm or config.learned_positions or config.attention_bias)
+    assert not any([config.pre_norm, config.learned_positions, config.attention_bias])
     assert config.activation == "relu"
     assert sum(path.stat().st_size for path in GENERAL.iterdir()) <= 12e6
 
