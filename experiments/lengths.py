@@ -13,8 +13,7 @@ from transformer.data.batch import pad
 from transformer.data.reading.text import Pair
 from transformer.data.tokens import END, PAD, START
 
-SHORT = 32  # the most tokens on either side of a pair that a short-trained model has seen
-POSITIONS, WORD_BANDS = 64, (10, 15, 20, 30)
+POSITIONS, WORD_BANDS = 64, (8, 12, 16, 20, 25, 30)
 
 
 @torch.no_grad()

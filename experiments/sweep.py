@@ -2,8 +2,9 @@
 
     python -m experiments.sweep --out runs/sweep
 
-The rows about size train on the general corpus, which so short a run cannot overfit, and those
-about regularisation on Multi30k. All are judged on validation data. Run it again to resume.
+The rows about size train on the general corpus's short pairs, which a run reads about once, and so
+cannot overfit. On long pairs, it would spend most of its updates in learning to align. The rows
+about regularisation train on Multi30k. All are judged on validation data. Run it again to resume.
 """
 
 import argparse
@@ -13,10 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from experiments import corpora
-from experiments.corpora import Corpus
-from experiments.lengths import SHORT, extrapolation
+from experiments.corpora import SHORT, Corpus
+from experiments.lengths import extrapolation
 from experiments.measures import fit, lasting
 from experiments.series import Figures, Series
+from transformer.data.reading.text import Pair
 
 Changes = dict[str, Any]
 
@@ -31,7 +33,6 @@ SIZES: dict[str, Changes] = {
     "d_k 8": {"model.d_k": 8},
     **{f"layers {n}": {"model.layers": n} for n in (1, 4)},
     "d_model 64": {"model.d_model": 64},
-    "d_ff 128": {"model.d_ff": 128},
     "learned positions": LEARNED,
 }
 REGULARISERS: dict[str, Changes] = {
@@ -47,33 +48,34 @@ ABLATIONS: dict[str, Changes] = {  # these have one seed
 }
 
 
-def fit_row(corpus: Corpus, changes: Changes, by_length: bool, folder: Path) -> Figures:
+def fit_row(corpus: Corpus, changes: Changes, all_lengths: list[Pair], folder: Path) -> Figures:
+    """Train a row. If it is given pairs of all lengths, test its positions on them too."""
     figures = fit(RECIPE, changes, corpus, folder)
-    return figures | (extrapolation(folder, corpus.valid) if by_length else {})
+    return figures | (extrapolation(folder, all_lengths) if all_lengths else {})
 
 
 class Sweep:
     """Trains rows, some at a time, and keeps each as "CORPUS, ROW, seed N"."""
 
-    def __init__(self, series: Series, jobs: int) -> None:
-        self.series, self.jobs = series, jobs
+    def __init__(self, series: Series, jobs: int, all_lengths: list[Pair]) -> None:
+        self.series, self.jobs, self.all_lengths = series, jobs, all_lengths
 
-    def run(
-        self, corpus: Corpus, rows: dict[str, Changes], seed: int = 0, by_length: bool = False
-    ) -> list[Figures]:
+    def run(self, corpus: Corpus, rows: dict[str, Changes], seed: int = 0) -> list[Figures]:
         makers = {}
         for row, changes in rows.items():
             name, seeded = f"{corpus.name}, {row}, seed {seed}", changes | {"training.seed": seed}
-            makers[name] = partial(fit_row, corpus, seeded, by_length, self.series.folder(name))
+            about_positions = corpus.name != "multi30k" and row.startswith(("base", "learned"))
+            pairs = self.all_lengths if about_positions else []
+            makers[name] = partial(fit_row, corpus, seeded, pairs, self.series.folder(name))
         return self.series.run_all(makers, self.jobs)
 
-    def tune(self, corpus: Corpus, row: str, changes: Changes, by_length: bool = False) -> Changes:
+    def tune(self, corpus: Corpus, row: str, changes: Changes) -> Changes:
         """Double or halve the rate until both neighbours are worse. The best run is seed 0."""
         rate = FIRST_RATE
         while True:
             rates = [rate, rate * 2, rate / 2]
             rows = {f"{row} at {r}": changes | {"optimizer.peak_rate": r} for r in rates}
-            trials = self.run(corpus, rows, by_length=by_length)
+            trials = self.run(corpus, rows)
             best = min(trials, key=lambda trial: trial.get("perplexity", math.inf))
             if best is trials[0]:
                 self.series.store(f"{corpus.name}, {row}, seed 0", best)
@@ -90,18 +92,19 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--jobs", type=int, default=2, help="runs at a time, each on one thread")
     args, command = parser.parse_args(), "python -m experiments.sweep --out runs/sweep"
-    sweep = Sweep(Series("sweep", args.out, command=command, short=SHORT), args.jobs)
     general, captions = corpora.general(RECIPE, args.out), corpora.captions(RECIPE, args.out)
-    base = sweep.tune(general, "base", ON_GENERAL, by_length=True)
-    adam = sweep.tune(general, "Adam", ON_GENERAL | ADAM)
+    short = corpora.short(RECIPE, args.out, general)
+    sweep = Sweep(
+        Series("table-3", args.out, command=command, short=SHORT), args.jobs, general.valid
+    )
+    sweep.run(general, {f"base at {FIRST_RATE}": ON_GENERAL | {"optimizer.peak_rate": FIRST_RATE}})
+    base = sweep.tune(short, "base", ON_GENERAL)
+    adam = sweep.tune(short, "Adam", ON_GENERAL | ADAM)
     on_captions = ONE_THREAD | {"optimizer.peak_rate": base["optimizer.peak_rate"]}
-    sweep.run(general, on(base, {"learned positions": LEARNED}), by_length=True)
     for seed in SEEDS:
-        sweep.run(general, on(base, SIZES) | {"Adam": adam}, seed)
+        sweep.run(short, on(base, SIZES) | {"Adam": adam}, seed)
         sweep.run(captions, on(on_captions, REGULARISERS), seed)
-    sweep.run(general, on(base, ABLATIONS))
-    short = corpora.general(RECIPE, args.out, max_length=SHORT)
-    sweep.run(short, on(base, {"short": {}, "short, learned positions": LEARNED}), by_length=True)
+    sweep.run(short, on(base, ABLATIONS))
 
 
 if __name__ == "__main__":
