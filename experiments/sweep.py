@@ -47,6 +47,7 @@ ABLATIONS: dict[str, Changes] = {  # these have one seed
     "no scaling": {"variant.ablation": "no-scaling"},
     "no warm-up": {"optimizer.warmup": 0},
     "pre-norm": {"model.pre_norm": True},
+    "pre-norm, layers 4": {"model.pre_norm": True, "model.layers": 4},
 }
 
 
