@@ -141,10 +141,10 @@ def test_200_pairs_train_under_a_recipe_for_29000_with_notices(command, tmp_path
     said = command.succeeds(*train, "--out", tmp_path / "run").err
     assert len(Translator.load(tmp_path / "run", "cpu").vocabulary) < 4000
     assert "too small for 4,000 tokens, so the vocabulary is shrunk" in said
-    steps = int(re.search(r"the run has (\d) steps, not 1,260", said)[1])
+    steps = int(re.search(r"the run has (\d) steps, not 1,100", said)[1])
     last = [record for record in read_metrics(tmp_path / "run") if "rate" in record][-1]
-    assert (last["step"], last["rate"]) == (steps, pytest.approx(1e-2 / (steps + 1)))  # decayed
-    assert load_recipe(tmp_path / "run/recipe.toml").training.steps == 1260
+    assert (last["step"], last["rate"]) == (steps, pytest.approx(8e-3 / (steps + 1)))  # decayed
+    assert load_recipe(tmp_path / "run/recipe.toml").training.steps == 1100
 
 
 def test_a_run_from_an_earlier_release_learns_its_unshrunk_vocabulary_again(
