@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler
 import pytest
 
 from tests.support import Quiet, serving
-from tools.quickstart import choose_recipe
+from tools.quickstart import choose_recipe, train_or_resume
 from transformer.data.corpora.download import DownloadError, fetch
 from transformer.data.corpora.multi30k import SHA256, multi30k
 
@@ -67,6 +67,13 @@ def test_make_run_falls_back_on_the_toy_recipe(monkeypatch, capsys):
     monkeypatch.delenv("TRANSFORMER_DATA", raising=False)
     assert choose_recipe() == "toy"
     assert "neither found nor downloaded" in capsys.readouterr().err
+
+
+def test_make_run_keeps_the_recipe_of_a_run_that_has_begun(run, command):
+    assert str(run / "recipe.toml") in command.refuses("train", "toy", "--out", run)
+    weights = (run / "model.safetensors").read_bytes()
+    assert train_or_resume("toy", run) == 0
+    assert (run / "model.safetensors").read_bytes() == weights
 
 
 def test_multi30k_has_the_known_hashes_and_sizes_in_any_direction(real_file):

@@ -122,7 +122,8 @@ def start_or_check_record(
         if trained:
             raise InputError(
                 f"{folder} holds a different run: {'; '.join(changes)}.\n"
-                "Put that back to resume, or use another --out folder."
+                f"To resume it, put that back or name {folder / RECIPE} as the recipe. "
+                "For a new run, use another --out folder."
             )
         other_start = any(change.startswith("training.init") for change in changes)
         if other_start and not recipe.training.init:
