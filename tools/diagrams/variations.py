@@ -3,10 +3,10 @@
 from tools.diagrams.canvas import Canvas
 
 GROUPS = [
-    ("A. Heads", "blue", "h = 1, 4, 16, 32"),
-    ("B. Keys", "key", "d_{k} = 2, 4"),
-    ("C. Size", "green", "N = 1, 2, 4\nd_{model} = 32, 128\nd_{ff} = 128, 512"),
-    ("D. Regularisation", "orange", "dropout 0, 0.2\nsmoothing 0, 0.2"),
+    ("A. Heads", "blue", "h = 1, 16"),
+    ("B. Keys", "key", "d_{k} = 8"),
+    ("C. Size", "green", "N = 1, 4\nd_{model} = 64"),
+    ("D. Regularisation", "orange", "dropout, smoothing\n(a smaller base,\non Multi30k)"),
     ("E. Positions", "purple", "a learned table"),
 ]
 
@@ -15,8 +15,8 @@ def rows() -> Canvas:
     canvas = Canvas(700, 280, "The base model, and five groups of rows that each change one thing")
     canvas.box(350, 54, 400, 76)
     canvas.text(350, 32, "Our base", bold=True)
-    sizes = "N = 3,  d_{model} = 64,  d_{ff} = 256,  h = 8,  d_{k} = d_{v} = 8"
-    canvas.text(350, 65, f"{sizes}\ndropout 0.1,  smoothing 0.1,  sinusoids", size=13)
+    sizes = "N = 2,  d_{model} = 128,  d_{ff} = 512,  h = 4,  d_{k} = d_{v} = 32"
+    canvas.text(350, 65, f"{sizes}\nno dropout,  smoothing 0.1,  sinusoids", size=13)
     for index, (title, colour, values) in enumerate(GROUPS):
         x = 74 + 138 * index
         canvas.arrow((230 + 60 * index, 92), (x, 156), colour=colour)
