@@ -36,6 +36,8 @@ from transformer.decoding.search import length_penalty
 from transformer.decoding.tree import TreeStepper
 from transformer.model.multi_head import split_heads
 
+pytestmark = pytest.mark.slow
+
 SENTENCES = [pair.source for pair in toy_corpus(4, "valid")]
 
 
@@ -340,7 +342,6 @@ def test_the_saved_example_of_version_3_is_not_changed_by_a_refusal(tmp_path):
     assert snapshot(run) == before
 
 
-@pytest.mark.slow
 def test_the_manuals_page_runs(tmp_path, monkeypatch, capsys):
     page = (ROOT / "book/own-model.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)

@@ -14,6 +14,8 @@ from transformer.data.toy import toy_corpus
 from transformer.runs.metrics import read_metrics
 from transformer.runs.validation import Validation
 
+pytestmark = pytest.mark.slow
+
 PAIRS = [(pair.source, pair.target) for pair in toy_corpus(60, "train")]
 VALID = [(pair.source, pair.target) for pair in toy_corpus(5, "valid")]
 

@@ -22,6 +22,8 @@ from transformer.runs.validation import Validation
 from transformer.training.objective import TranslationLoss
 from transformer.training.parallel import ParallelTrainer
 
+pytestmark = pytest.mark.slow
+
 KILLS = int(os.environ.get("TRANSFORMER_TEST_KILLS", 3))
 
 
@@ -41,7 +43,6 @@ def before_update(monkeypatch, action):
 
 
 @POSIX_ONLY
-@pytest.mark.slow
 def test_sigkills_at_random_moments_end_in_the_weights_of_an_unbroken_run(command, tmp_path):
     train = ["train", *TINY, "machine.threads=1", "--steps", 60 * KILLS, "--out"]
     folder, rng, torn = tmp_path / "killed", Random(0), 0
@@ -83,7 +84,6 @@ def test_a_signal_saves_and_exits(command, tiny_run, tmp_path, monkeypatch, numb
     assert_same_weights(tmp_path, tiny_run)
 
 
-@pytest.mark.slow
 def test_a_second_process_in_the_same_folder_is_refused(command, tmp_path):
     train = ["train", *TINY, "--out", tmp_path, "--steps", 10**6]
     first = start("-m", "transformer", *train)
