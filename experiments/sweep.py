@@ -24,7 +24,7 @@ from transformer.data.reading.text import Pair
 
 Changes = dict[str, Any]
 
-RECIPE, SEEDS, FIRST_RATE = "sweep-base", (0, 1, 2), 4e-3
+RECIPE, SEEDS, FIRST_RATE = "sweep-base", (0, 1), 4e-3
 ONE_THREAD = {"machine.threads": 1}
 ON_GENERAL = ONE_THREAD | lasting(2400) | {"model.dropout": 0.0, "evaluation.beam": 1}
 ADAM = {"optimizer.name": "adam", "optimizer.warmup": 400}
@@ -36,6 +36,8 @@ SIZES: dict[str, Changes] = {
     **{f"layers {n}": {"model.layers": n} for n in (1, 4)},
     "d_model 64": {"model.d_model": 64},
     "learned positions": LEARNED,
+    "pre-norm": {"model.pre_norm": True},
+    "pre-norm, layers 4": {"model.pre_norm": True, "model.layers": 4},
 }
 REGULARISERS: dict[str, Changes] = {
     "base": {},
@@ -46,8 +48,6 @@ ABLATIONS: dict[str, Changes] = {  # these have one seed
     "no positions": {"variant.ablation": "no-positions"},
     "no scaling": {"variant.ablation": "no-scaling"},
     "no warm-up": {"optimizer.warmup": 0},
-    "pre-norm": {"model.pre_norm": True},
-    "pre-norm, layers 4": {"model.pre_norm": True, "model.layers": 4},
 }
 
 
@@ -106,8 +106,9 @@ def main() -> None:
     adam = sweep.tune(short, "Adam", ON_GENERAL | ADAM)
     on_captions = ONE_THREAD | {"optimizer.peak_rate": base["optimizer.peak_rate"]}
     for seed in SEEDS:
-        sweep.run(short, on(base, SIZES) | {"Adam": adam}, seed)
         sweep.run(captions, on(on_captions, REGULARISERS), seed)
+        sweep.run(short, on(base, SIZES) | {"Adam": adam}, seed)
+    sweep.run(short, {"base": base}, len(SEEDS))  # one more, for the spread of single runs
     sweep.run(short, on(base, ABLATIONS))
 
 
