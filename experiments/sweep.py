@@ -47,6 +47,7 @@ REGULARISERS: dict[str, Changes] = {
 ABLATIONS: dict[str, Changes] = {  # these have one seed
     "no positions": {"variant.ablation": "no-positions"},
     "no scaling": {"variant.ablation": "no-scaling"},
+    "BatchNorm": {"variant.ablation": "batch-norm"},
     "no warm-up": {"optimizer.warmup": 0},
 }
 
