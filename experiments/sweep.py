@@ -18,8 +18,10 @@ import torch
 from experiments import corpora
 from experiments.corpora import SHORT, Corpus
 from experiments.lengths import extrapolation
-from experiments.measures import fit, lasting
+from experiments.measures import fit, lasting, perplexity_of
 from experiments.series import Figures, Series
+from transformer import Translator
+from transformer.baselines.ablations import BatchNorm
 from transformer.data.reading.text import Pair
 
 Changes = dict[str, Any]
@@ -28,6 +30,7 @@ RECIPE, SEEDS, FIRST_RATE = "sweep-base", (0, 1), 4e-3
 ONE_THREAD = {"machine.threads": 1}
 ON_GENERAL = ONE_THREAD | lasting(2400) | {"model.dropout": 0.0, "evaluation.beam": 1}
 ADAM = {"optimizer.name": "adam", "optimizer.warmup": 400}
+NO_WARM_UP = {"optimizer.warmup": 0}
 LEARNED = {"model.learned_positions": True, "model.max_positions": 260}
 SIZES: dict[str, Changes] = {
     "base": {},
@@ -48,7 +51,7 @@ ABLATIONS: dict[str, Changes] = {  # these have one seed
     "no positions": {"variant.ablation": "no-positions"},
     "no scaling": {"variant.ablation": "no-scaling"},
     "BatchNorm": {"variant.ablation": "batch-norm"},
-    "no warm-up": {"optimizer.warmup": 0},
+    "no warm-up": NO_WARM_UP,
 }
 
 
@@ -57,6 +60,15 @@ def fit_row(corpus: Corpus, changes: Changes, all_lengths: list[Pair], folder: P
     torch.set_flush_denormal(True)  # high rates make denormal floats, which halve an Intel's speed
     figures = fit(RECIPE, changes, corpus, folder)
     return figures | (extrapolation(folder, all_lengths) if all_lengths else {})
+
+
+def with_batch_statistics(folder: Path, pairs: list[Pair]) -> Figures:
+    """A BatchNorm model's perplexity if it normalises as in training, without running averages."""
+    translator = Translator.load(folder)
+    for module in translator.model.modules():
+        if isinstance(module, BatchNorm):  # a hook, because scoring switches to eval mode
+            module.register_forward_pre_hook(lambda norm, _: setattr(norm, "training", True))
+    return {"perplexity": perplexity_of(translator, pairs)}
 
 
 class Sweep:
@@ -110,7 +122,10 @@ def main() -> None:
         sweep.run(captions, on(on_captions, REGULARISERS), seed)
         sweep.run(short, on(base, SIZES) | {"Adam": adam}, seed)
     sweep.run(short, {"base": base}, len(SEEDS))  # one more, for the spread of single runs
-    sweep.run(short, on(base, ABLATIONS))
+    sweep.run(short, on(base, ABLATIONS) | {"Adam, no warm-up": adam | NO_WARM_UP})
+    run = "short, BatchNorm, seed 0"
+    rescore = partial(with_batch_statistics, sweep.series.folder(run), short.valid)
+    sweep.series.run(f"{run}, batch statistics", lambda _: rescore())
 
 
 if __name__ == "__main__":
