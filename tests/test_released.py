@@ -9,6 +9,7 @@ import pytest
 from tests.support import ROOT, python
 from tools.released import parameters, texts
 from transformer.aliases import MOVED
+from transformer.results import load_result
 
 RELEASES = sorted((ROOT / "tests/released").glob("*.json"))
 
@@ -39,6 +40,10 @@ assert transformer.training.run.train and coursework.expect and GAP == MASK
 assert inspect.getsource(Rival).startswith("class Baseline")"""
     done = python("-c", code)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_result_that_only_the_released_chapter_20_reads_still_loads():
+    assert {"base", "seed 1", "dropout 0.0", "BatchNorm"} <= set(load_result("sweep")["runs"])
 
 
 def test_the_book_uses_only_the_new_paths():

@@ -6,7 +6,7 @@ GROUPS = [
     ("A. Heads", "blue", "h = 1, 16"),
     ("B. Keys", "key", "d_{k} = 8"),
     ("C. Size", "green", "N = 1, 4\nd_{model} = 64"),
-    ("D. Regularisation", "orange", "dropout, smoothing\n(a smaller base,\non Multi30k)"),
+    ("D. Regularisation", "orange", "dropout 0.1 → 0\nsmoothing 0.1 → 0\n(on Multi30k)"),
     ("E. Positions", "purple", "a learned table"),
 ]
 
