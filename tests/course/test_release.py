@@ -127,6 +127,7 @@ def test_a_student_version_is_the_checked_text_and_starts_in_colab(released, ass
     assert len(list((released / "release" / assignment.name).iterdir())) == 1
 
 
+@pytest.mark.slow
 def test_the_manuals_new_task_can_be_released_and_passed(sources, tmp_path, capsys):
     arguments = ["release", "--course", str(sources), "--out", str(tmp_path / "out")]
     assert main(arguments) == 0
@@ -229,6 +230,7 @@ def test_the_manual_names_every_assignment_and_flag():
     assert [name for name in [*flags, *(a.name for a in ASSIGNMENTS)] if name not in MANUAL] == []
 
 
+@pytest.mark.slow
 def test_a_release_needs_no_activated_environment(monkeypatch, sources, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     assert main(["release", "--course", str(sources), "--out", str(tmp_path / "course")]) == 0

@@ -74,6 +74,7 @@ def test_each_epoch_has_every_pair_once_and_cut_anew():
     assert seen[0] != seen[1]
 
 
+@pytest.mark.slow
 def test_a_noisy_run_resumes_exactly(command, tmp_path):
     noise = ["training.bpe_dropout=0.2", "training.token_dropout=0.1", "training.consistency=1"]
     for name, stops in {"whole": [16], "broken": [10, 16]}.items():

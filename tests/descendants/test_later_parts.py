@@ -130,6 +130,7 @@ def test_the_recorded_weights_are_those_of_the_rotated_queries_and_shared_keys()
 
 
 @pytest.mark.parametrize("choice", CHOICES[-2:], ids=["t5", "all"])
+@pytest.mark.slow
 def test_a_run_with_later_parts_learns_saves_and_translates(command, tmp_path, choice):
     settings = [f"variant.{key}={value}" for key, value in choice.items()]
     settings += ["optimizer.name=muon", "machine.precision=bfloat16", "model.dropout=0"]

@@ -29,6 +29,7 @@ def ids(batch, source, target):
     return source, target
 
 
+@pytest.mark.slow
 def test_an_exported_program_takes_any_batch_and_length(model, tmp_path):
     batch = Dim("batch")
     shapes = [{0: batch, 1: Dim(name, max=64)} for name in ("source", "target")]
@@ -39,6 +40,7 @@ def test_an_exported_program_takes_any_batch_and_length(model, tmp_path):
         torch.testing.assert_close(captured(*(inputs := ids(*shape))), model(*inputs))
 
 
+@pytest.mark.slow
 def test_one_compiled_graph_serves_every_batch_and_length(model):
     graphs = []
 

@@ -71,6 +71,7 @@ def test_a_float16_overflow_skips_its_whole_update(device, optimizer):
 
 @DEVICES
 @pytest.mark.parametrize("precision", ["bfloat16", "float16"])
+@pytest.mark.slow
 def test_a_mixed_precision_run_learns_and_resumes_in_float32(command, tmp_path, device, precision):
     train = ["train", "--out", tmp_path, *TINY, f"machine.device={device}"]
     command.succeeds(*train, f"machine.precision={precision}", "--steps", 10)
