@@ -62,7 +62,7 @@ def fit_row(corpus: Corpus, changes: Changes, all_lengths: list[Pair], folder: P
     return figures | (extrapolation(folder, all_lengths) if all_lengths else {})
 
 
-def with_batch_statistics(folder: Path, pairs: list[Pair]) -> Figures:
+def rescore_batch_norm(folder: Path, pairs: list[Pair]) -> Figures:
     """A BatchNorm model's perplexity if it normalises as in training, without running averages."""
     translator = Translator.load(folder)
     for module in translator.model.modules():
@@ -124,8 +124,8 @@ def main() -> None:
     sweep.run(short, {"base": base}, len(SEEDS))  # one more, for the spread of single runs
     sweep.run(short, on(base, ABLATIONS) | {"Adam, no warm-up": adam | NO_WARM_UP})
     run = "short, BatchNorm, seed 0"
-    rescore = partial(with_batch_statistics, sweep.series.folder(run), short.valid)
-    sweep.series.run(f"{run}, batch statistics", lambda _: rescore())
+    folder = sweep.series.folder(run)
+    sweep.series.run(f"{run}, batch statistics", lambda _: rescore_batch_norm(folder, short.valid))
 
 
 if __name__ == "__main__":
