@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from experiments.corpora import Corpus
 from experiments.series import Figures
@@ -41,6 +42,7 @@ def fit(
     name: str, changes: dict[str, Any], corpus: Corpus, folder: Path, model: OwnModel | None = None
 ) -> Figures:
     """Train a recipe with these changes, and judge it on the validation set."""
+    torch.set_flush_denormal(True)  # high rates make denormal floats, which halve an Intel's speed
     machine = {"machine.bleu_sentences": 0, "machine.max_loss_rise": math.inf}
     recipe = load_recipe(name, changes | corpus.settings | machine)
     figures = {"recipe": name, "changes": changes, "seed": recipe.training.seed}

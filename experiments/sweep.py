@@ -13,8 +13,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from experiments import corpora
 from experiments.corpora import SHORT, Corpus
 from experiments.lengths import extrapolation
@@ -57,7 +55,6 @@ ABLATIONS: dict[str, Changes] = {  # these have one seed
 
 def fit_row(corpus: Corpus, changes: Changes, all_lengths: list[Pair], folder: Path) -> Figures:
     """Train a row. If it is given pairs of all lengths, test its positions on them too."""
-    torch.set_flush_denormal(True)  # high rates make denormal floats, which halve an Intel's speed
     figures = fit(RECIPE, changes, corpus, folder)
     return figures | (extrapolation(folder, all_lengths) if all_lengths else {})
 
