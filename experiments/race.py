@@ -68,6 +68,10 @@ def depth(run: Figures) -> int:
     return config.layers + (config.decoder_layers or config.layers)
 
 
+def peak_rate(model: str, changes: Changes) -> float:
+    return load_recipe(f"race-{model}", changes).optimizer.peak_rate or 0.0
+
+
 def tune(series: Series, model: str, corpus: Corpus) -> Changes:
     """Try each stage on top of the best trial so far. Returns the changes of the best of all."""
 
@@ -121,7 +125,7 @@ def at_full_length(model: str, tuned: Changes, corpus: Corpus) -> dict[str, Chan
     if corpus.name == "multi30k":  # a short trial sees only dropout's cost
         return {f"dropout {rate}": {"model.dropout": rate} for rate in (0.0, 0.05)}
     # No pair of the general corpus is read twice, so it needs no dropout, but it is noisier.
-    rate = load_recipe(f"race-{model}", tuned).optimizer.peak_rate or 0.0
+    rate = peak_rate(model, tuned)
     return {f"rate {rate / n}": {"optimizer.peak_rate": rate / n} for n in (1, 2, 4)}
 
 
@@ -148,6 +152,13 @@ def race(series: Series, model: str, tuned: Changes, corpus: Corpus) -> tuple[Ch
         run = with_option(best, seed)
         series.run(f"{run}, test", partial(examine, series.folder(run), corpus, alpha))
     return tuned | options[best], alpha
+
+
+def at_half_rate(series: Series, model: str, final: Changes, corpus: Corpus) -> None:
+    """A control for Multi30k's full runs, which keep the rate that won the short trials."""
+    halved = {"optimizer.peak_rate": peak_rate(model, final) / 2}
+    changes = final | lasting(STEPS[corpus.name]) | halved
+    full_run(series, f"{model}, {corpus.name}, half rate", model, changes, corpus)
 
 
 def diagnose(series: Series, final: Changes, corpus: Corpus) -> None:
@@ -209,6 +220,9 @@ def main() -> None:
         corpus = captions if name == "multi30k" else corpora.general("race-transformer", args.out)
         timed = time_updates(series, tuned, corpus) if args.time else None
         finals = {model: race(series, model, tuned[model], corpus) for model in args.models}
+        if corpus is captions:
+            for model, (final, _) in finals.items():
+                at_half_rate(series, model, final, corpus)
         if "transformer" in finals:
             diagnose(series, finals["transformer"][0], corpus)
         if timed:
