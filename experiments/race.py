@@ -36,6 +36,7 @@ from transformer.recipes.reading import load_recipe
 Changes = dict[str, Any]
 
 TRIAL_STEPS, STEPS, SEEDS = 1200, {"multi30k": 2400, "general": 3600}, (0, 1, 2)
+EQUAL_TIME_SEEDS = {"multi30k": SEEDS, "general": SEEDS[:1]}
 HIGHER_RATES = (1.6e-2, 2.5e-2, 4e-2)  # the recipes have 1e-2
 WORD_BANDS = (10, 20, 30, 40)
 # Two more shapes for each model, within 3% of the recipe's number of parameters.
@@ -199,9 +200,11 @@ def in_equal_time(
     for model in ("lstm", "transformer"):
         final, alpha = finals[model]
         steps = 10 * round(seconds / timed[f"{model}, 1"]["seconds"] / 10)
-        changes = final | lasting(steps) | {"training.buckets": 1}
-        run = full_run(series, f"{model}, {corpus.name}, equal time", model, changes, corpus)
-        series.run(f"{run}, test", partial(examine, series.folder(run), corpus, alpha))
+        for seed in EQUAL_TIME_SEEDS[corpus.name]:
+            changes = final | lasting(steps) | {"training.buckets": 1, "training.seed": seed}
+            run = f"{model}, {corpus.name}, equal time, seed {seed}"
+            full_run(series, run, model, changes, corpus)
+            series.run(f"{run}, test", partial(examine, series.folder(run), corpus, alpha))
 
 
 def main() -> None:
