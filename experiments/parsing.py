@@ -189,7 +189,7 @@ def main() -> None:
     args = flags.parse_args()
     splits = unpack_sample(args.out)
     trees = {split: read_trees(folder) for split, folder in splits.items()}
-    series = Series("parsing", args.out, command=COMMAND)
+    series = Series("table-4", args.out, command=COMMAND)
     for split in splits:
         series.run(split, partial(describe, trees[split]))
     for name in dict.fromkeys([FINAL, *args.trials]):

@@ -35,6 +35,7 @@ from transformer.recipes.reading import load_recipe
 
 Changes = dict[str, Any]
 
+COMMAND = "python -m experiments.race --out runs/race --time"
 TRIAL_STEPS, STEPS, SEEDS = 1200, {"multi30k": 2400, "general": 3600}, (0, 1, 2)
 EQUAL_TIME_SEEDS = {"multi30k": SEEDS, "general": SEEDS[:1]}
 HIGHER_RATES = (1.6e-2, 2.5e-2, 4e-2)  # the recipes have 1e-2
@@ -216,7 +217,7 @@ def main() -> None:
     args = parser.parse_args()
     if args.time and set(args.models) != set(SHAPES):
         parser.error("--time compares all three models, so leave out --models")
-    series = Series("race", args.out, command="python -m experiments.race --out runs/race --time")
+    series = Series("table-2", args.out, command=COMMAND)
     captions = corpora.captions("race-transformer", args.out)
     tuned = {model: tune(series, model, captions) for model in args.models}
     for name in args.corpora:

@@ -78,7 +78,7 @@ def rehearsal():
 
 @table(RESULTS, "Parser", slice(1, None))
 def parsing():
-    runs, searches = load_result("parsing")["runs"], ("repaired", "constrained")
+    runs, searches = load_result("table-4")["runs"], ("repaired", "constrained")
     search, grammar = runs["chosen"]["search"], runs["chosen"]["grammar"]
     for trial in ("first attempt", "one token a word", "numbered"):
         names = [f"{trial}, valid, {kind}, beam 21, alpha 0.3" for kind in searches]

@@ -42,8 +42,10 @@ assert inspect.getsource(Rival).startswith("class Baseline")"""
     assert done.returncode == 0, done.stderr
 
 
-def test_the_result_that_only_the_released_chapter_20_reads_still_loads():
+def test_the_results_that_only_released_chapters_read_still_load():
+    assert {"costs", "lstm, 100%, test", "convs2s, 10%, test"} <= set(load_result("race")["runs"])
     assert {"base", "seed 1", "dropout 0.0", "BatchNorm"} <= set(load_result("sweep")["runs"])
+    assert {"hardware", "trees", "test", "test_greedy", "own"} <= set(load_result("parsing"))
 
 
 def test_the_book_uses_only_the_new_paths():

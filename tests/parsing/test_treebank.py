@@ -78,7 +78,7 @@ def test_every_tree_of_the_sample_survives_as_symbols(real_file, tmp_path):
     real_file("treebank/treebank.zip")
     splits = {name: read_trees(folder) for name, folder in unpack_sample(tmp_path).items()}
     for name, trees in splits.items():
-        assert [len(tree.words) for tree in trees] == load_result("parsing")["runs"][name][
+        assert [len(tree.words) for tree in trees] == load_result("table-4")["runs"][name][
             "lengths"
         ]
     trees = [tree for split in splits.values() for tree in split]
